@@ -1,0 +1,1 @@
+"""All that touches patient data. Nothing leaves a site except through `gate.py`."""

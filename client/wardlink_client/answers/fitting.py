@@ -1,0 +1,45 @@
+"""Answers that fit and tune models with parameters."""
+
+import numpy as np
+
+from wardlink_client.answers.registry import answers
+from wardlink_client.workspace import Workspace
+from wardlink_common.arrays import Floats
+from wardlink_common.losses import LOSSES
+from wardlink_common.losses.binary import logistic_information
+from wardlink_common.losses.cox import cox_information
+from wardlink_common.questions.fitting import Gradient, Information, ValidationLoss
+from wardlink_common.questions.scores import SCORE_REACH
+
+
+@answers(Gradient)
+def gradient(question: Gradient, site: Workspace) -> Floats:
+    patients, form, loss = site.patients(question.rows), question.form, LOSSES[question.loss]
+    key = (patients, question.preprocessing.digest, form.digest)
+    inputs = site.cache.get(key, lambda: form.inputs(patients.design(question.preprocessing)))
+    return form.gradient(inputs, question.weights, lambda scores: loss(patients.outcomes, scores)[1])
+
+
+@answers(Information)
+def information(question: Information, site: Workspace) -> Floats:
+    patients = site.patients(question.rows)
+    design = np.column_stack([question.preprocessing.apply(patients.terms), np.ones(len(patients))])
+    scores, outcomes = design @ question.coefficients, patients.outcomes
+    value, slopes = LOSSES[question.loss](outcomes, scores[None])
+    if question.loss == "cox":
+        matrix = cox_information(outcomes.time, outcomes.event, scores, design)
+    else:
+        matrix = logistic_information(scores, design)
+    return np.concatenate([value, slopes[0] @ design, matrix.ravel()])
+
+
+@answers(ValidationLoss)
+def validation_loss(question: ValidationLoss, site: Workspace) -> Floats:
+    total = np.zeros(len(question.candidates))
+    for fold, patients in enumerate(site.held_out):
+        if len(patients):
+            scores = np.stack([patients.scores(folds[fold]) for folds in question.candidates])
+            total += LOSSES[question.loss](
+                patients.outcomes, np.clip(scores, -2 * SCORE_REACH, 2 * SCORE_REACH)
+            )[0]
+    return total

@@ -1,0 +1,1 @@
+"""From a site's table to the study's terms and outcomes."""

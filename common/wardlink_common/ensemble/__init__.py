@@ -1,0 +1,1 @@
+"""The weighted ensemble: its fitted form, and how it is trained."""

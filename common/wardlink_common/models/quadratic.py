@@ -1,0 +1,47 @@
+"""A linear model with the squares and pairwise products of some columns."""
+
+from functools import cached_property
+
+import numpy as np
+
+from wardlink_common.arrays import Floats, Integers, IntegersField, Singles
+from wardlink_common.models.base import Slopes
+from wardlink_common.models.linear import Linear
+
+PRODUCT_SCALE = 0.5
+"""Keeps a patient's products about as small as their standardised values."""
+
+
+class Quadratic(Linear):
+    """s = z'Az / 2 + x'w + b, with z some columns of x and A upper triangular. A's entries come first.
+
+    The products are never stored: they would take more memory than all else at a site.
+    """
+
+    paired: IntegersField
+
+    @cached_property
+    def pairs(self) -> tuple[Integers, Integers]:
+        return np.triu_indices(len(self.paired))
+
+    @property
+    def products(self) -> int:
+        return len(self.paired) * (len(self.paired) + 1) // 2
+
+    @property
+    def size(self) -> int:
+        return self.products + self.columns + 1
+
+    def scores(self, inputs: Singles, weights: Singles) -> Floats:
+        paired = inputs[:, self.paired]
+        matrices = np.zeros((len(weights), len(self.paired), len(self.paired)), np.float32)
+        matrices[:, *self.pairs] = PRODUCT_SCALE * weights[:, : self.products]
+        linear = super().scores(inputs, weights[:, self.products :])
+        return np.asarray(linear + np.einsum("mpc,pc->mp", paired @ matrices, paired))
+
+    def gradient(self, inputs: Singles, weights: Singles, slopes: Slopes) -> Floats:
+        paired = np.ascontiguousarray(inputs[:, self.paired].T)
+        slope = slopes(self.scores(inputs, weights)).astype(np.float32)
+        products = ((slope[:, None, :] * paired) @ paired.T)[:, *self.pairs]
+        parts = [PRODUCT_SCALE * products, slope @ inputs, slope.sum(axis=1, keepdims=True)]
+        return np.concatenate(parts, axis=1, dtype=np.float64)

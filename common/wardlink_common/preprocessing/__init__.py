@@ -1,0 +1,1 @@
+"""From a site's terms to the columns that learners see."""

@@ -1,0 +1,70 @@
+"""Fitted preprocessing steps. Each maps a (rows, columns) matrix to another."""
+
+import numpy as np
+
+from wardlink_common.arrays import Floats, FloatsField, IntegersField, Singles
+from wardlink_common.records import Record, Shared
+
+
+class Step(Record):
+    def apply(self, matrix: Floats) -> Floats:
+        raise NotImplementedError
+
+    @property
+    def width(self) -> int:
+        """The number of columns that come out."""
+        raise NotImplementedError
+
+
+class Select(Step):
+    columns: IntegersField
+
+    def apply(self, matrix: Floats) -> Floats:
+        return matrix[:, self.columns]
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+
+class Impute(Step):
+    fill: FloatsField
+
+    def apply(self, matrix: Floats) -> Floats:
+        return np.where(np.isnan(matrix), self.fill, matrix)
+
+    @property
+    def width(self) -> int:
+        return len(self.fill)
+
+
+class Standardise(Step):
+    """Clipping at `limit` bounds what one patient can add to any sum."""
+
+    centre: FloatsField
+    scale: FloatsField
+    limit: float
+
+    def apply(self, matrix: Floats) -> Floats:
+        return np.clip((matrix - self.centre) / self.scale, -self.limit, self.limit)
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+
+class Preprocessing(Shared):
+    steps: tuple[Step, ...]
+
+    def apply(self, terms: Floats) -> Floats:
+        for step in self.steps:
+            terms = step.apply(terms)
+        return terms
+
+    def design(self, terms: Floats) -> Singles:
+        """The learners' input. Single precision halves the time and is far finer than the noise."""
+        return np.ascontiguousarray(self.apply(terms), np.float32)
+
+    @property
+    def width(self) -> int:
+        return self.steps[-1].width

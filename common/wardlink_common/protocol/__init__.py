@@ -1,0 +1,1 @@
+"""What passes between the coordinator and a site, whatever carries it."""

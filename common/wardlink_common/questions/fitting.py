@@ -1,0 +1,76 @@
+"""Questions that fit and tune a model with parameters."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from wardlink_common.arrays import FloatsField, SinglesField
+from wardlink_common.losses import LossName, suits
+from wardlink_common.models.base import FoldModel, Form
+from wardlink_common.policy import FOLDS
+from wardlink_common.preprocessing.steps import Preprocessing
+from wardlink_common.questions.base import Layout, Question, Release, noisy_sums
+from wardlink_common.study import Study
+
+SECRET_TERM_SD = 2.0
+
+
+class LossQuestion(Question):
+    loss: LossName
+
+    def allowed_in(self, study: Study) -> bool:
+        return suits(self.loss, study.outcome)
+
+
+class Gradient(LossQuestion):
+    """The gradient of a loss, summed over patients, to which the sites have added a secret linear term."""
+
+    release: ClassVar = Release.PERTURBED
+    preprocessing: Preprocessing
+    form: Form
+    weights: SinglesField
+    """(points of the tuning grid, parameters)"""
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.weights.shape[1:] != (self.form.size,):
+            raise ValueError("the weights do not fit the form")
+        return self
+
+    def layout(self) -> Layout:
+        return Layout(self.weights.shape, 32, 2.0**-10, SECRET_TERM_SD, noise_shape=(self.form.size,))
+
+    def measures(self) -> str:
+        # Not the weights: the secret term stays fixed across rounds and penalties.
+        return f"gradient {self.loss} {self.rows.digest} {self.preprocessing.digest} {self.form.digest}"
+
+
+class Information(LossQuestion):
+    """The loss, gradient and information matrix of the adjusted Cox or logistic model."""
+
+    release: ClassVar = Release.EXACT
+    loss: Literal["cox", "logistic"]
+    preprocessing: Preprocessing
+    coefficients: FloatsField
+    """The last one is the intercept."""
+
+    def layout(self) -> Layout:
+        size = len(self.coefficients)
+        return Layout((1 + size + size * size,))
+
+
+class ValidationLoss(LossQuestion):
+    """The loss of each candidate model on the patients whom it did not see, summed over the folds."""
+
+    release: ClassVar = Release.PERTURBED
+    candidates: tuple[tuple[FoldModel, ...], ...] = Field(min_length=1)
+    """(candidates, folds)"""
+
+    @model_validator(mode="after")
+    def _check_folds(self) -> Self:
+        if any(len(folds) != FOLDS for folds in self.candidates):
+            raise ValueError("each candidate needs one model per fold")
+        return self
+
+    def layout(self) -> Layout:
+        return noisy_sums(len(self.candidates))

@@ -1,0 +1,72 @@
+"""The question that grows trees, one level of many trees at a time."""
+
+from functools import cached_property
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from wardlink_common.arrays import BitsField, ShortsField
+from wardlink_common.models.base import Scorer
+from wardlink_common.models.trees import Bins, Splits
+from wardlink_common.preprocessing.steps import Preprocessing
+from wardlink_common.questions.base import Layout, Release
+from wardlink_common.questions.fitting import LossQuestion
+from wardlink_common.records import Shared
+
+MOST_CUTS = 7
+GRADIENT_LIMIT = 2.0
+GRADIENT_STEP = 0.5
+CELL_NOISE = 1.0
+
+
+class Grove(Shared):
+    """Trees that grow together on the residuals of `base`. Each sees a sample that only the site knows."""
+
+    preprocessing: Preprocessing
+    bins: Bins
+    base: Scorer
+    trees: int = Field(ge=1, le=1024)
+    sample: float = Field(gt=0, le=0.8)
+    label: str
+
+
+class TreeCells(LossQuestion):
+    """Per tree node and sampled column, in at most 8 cells: sums of clipped, coarsely rounded residuals."""
+
+    release: ClassVar = Release.PERTURBED
+    loss: Literal["cox", "logistic"]
+    grove: Grove
+    splits: Splits
+    """The levels grown so far."""
+    open_nodes: BitsField
+    """Rising; a node of the next level is numbered tree x (nodes in that level) + place."""
+    columns: ShortsField
+    """(open nodes, sampled columns)"""
+    cuts: BitsField
+    """The same shape. Bit k is set to cut the column at its edge k."""
+    bits: Literal[16, 32]
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        trees, nodes = self.splits.column.shape
+        if (
+            trees != self.grove.trees
+            or self.columns.ndim != 2
+            or self.cuts.shape != self.columns.shape
+            or self.open_nodes.shape != self.columns.shape[:1]
+            or self.open_nodes.max() >= trees * (nodes + 1)
+            or not 0 <= self.columns.min() <= self.columns.max() < len(self.grove.bins.edges)
+        ):
+            raise ValueError("the nodes, columns and cuts do not fit the trees")
+        if np.bitwise_count(self.cuts).max() > MOST_CUTS:
+            raise ValueError(f"a column may have at most {MOST_CUTS} cuts")
+        return self
+
+    @cached_property
+    def first_cells(self) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
+        """Where the cells of each (node, column) start, and at the end their number."""
+        return np.concatenate([[0], np.cumsum(np.bitwise_count(self.cuts) + 1, dtype=np.int64)])
+
+    def layout(self) -> Layout:
+        return Layout((int(self.first_cells[-1]), 3), self.bits, GRADIENT_STEP, CELL_NOISE)

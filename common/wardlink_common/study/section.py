@@ -1,0 +1,60 @@
+"""Strict TOML files whose mistakes get a plain message."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from wardlink_common.errors import StudyError
+
+
+def suggestion(typed: str, known: list[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing."""
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(typed.lower(), by_lower_case, n=1)
+    return f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+
+
+class Section(BaseModel):
+    """A table of a TOML file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, Mapping) else ():
+            if key not in known:
+                hint = suggestion(str(key), known) or f" The keys here are: {', '.join(known)}."
+                raise ValueError(f"unknown key '{key}'.{hint}")
+        return data
+
+
+SectionType = TypeVar("SectionType", bound=Section)
+
+
+def parse_section(kind: type[SectionType], data: Mapping[str, Any], source: str) -> SectionType:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(str(part) for part in first["loc"])
+        cause = "this key is required" if first["type"] == "missing" else first["msg"]
+        cause = cause.removeprefix("Value error, ")
+        raise StudyError(": ".join(part for part in (source, place, cause) if part)) from error
+
+
+def load_section(kind: type[SectionType], path: Path) -> SectionType:
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise StudyError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise StudyError(f"{path} is not valid TOML: {error}.") from error
+    return parse_section(kind, data, str(path))

@@ -1,0 +1,1 @@
+"""Runs a study from the coordinator's side. It never sees a patient's row."""

@@ -1,0 +1,36 @@
+"""A finished study, and its four output files."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wardlink_common.files import write_atomically
+from wardlink_common.model_file import Model, model_bytes
+from wardlink_common.spreadsheets import csv_bytes
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    model: Model
+    results: dict[str, Any]
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        columns = ["term", "coef", "se", "ratio", "low", "high", "p"]
+        table = pd.DataFrame(self.results["adjusted"]["coefficients"], columns=columns)
+        return table.astype(dict.fromkeys(columns[1:], float))
+
+    def save(self, folder: Path) -> None:
+        from wardlink_server.report.page import render_report  # matplotlib is slow to import
+
+        write_atomically(
+            {
+                folder / "model.wardlink": model_bytes(self.model),
+                folder / "coefficients.csv": csv_bytes(self.coefficients),
+                folder / "report.html": render_report(self.results).encode(),
+                folder / "results.json": json.dumps(self.results, indent=2, allow_nan=False).encode(),
+            }
+        )
