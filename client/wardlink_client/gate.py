@@ -56,9 +56,7 @@ class Gate:
         if layout.noise:
             shape = layout.noise_shape or layout.shape
             variance = (layout.noise / layout.step) ** 2 / contributors
-            answer += self.workspace.randomness.noise(
-                question.measures(), math.prod(shape), variance
-            ).reshape(shape)
+            answer += self.workspace.randomness.noise(question.measures(), math.prod(shape), variance).reshape(shape)
         return answer.ravel()
 
     def _check(self, question: Question) -> None:
@@ -68,25 +66,17 @@ class Gate:
         if rows.digest not in self._checked_sites:
             # A padded list would shrink this site's share of the noise.
             if len(self._roster.intersection(rows.sites)) != len(rows.sites):
-                raise RefusedError(
-                    "not allowed", f"A {kind} question names a site twice, or one outside the study."
-                )
+                raise RefusedError("not allowed", f"A {kind} question names a site twice, or one outside the study.")
             self._checked_sites.add(rows.digest)
         if question.release is not Release.PERTURBED and rows.fold is not None:
-            raise RefusedError(
-                "not allowed", f"A {kind} answer is not perturbed, so it cannot cover one fold."
-            )
+            raise RefusedError("not allowed", f"A {kind} answer is not perturbed, so it cannot cover one fold.")
         if question.release is Release.EXACT and rows.sites != self._training:
-            raise RefusedError(
-                "not allowed", f"A {kind} answer is exact, so it must cover all training sites."
-            )
+            raise RefusedError("not allowed", f"A {kind} answer is exact, so it must cover all training sites.")
 
 
 def _to_integers(values: Floats, layout: Layout, contributors: int) -> Integers:
     if values.shape != layout.shape:
-        raise RefusedError(
-            "not allowed", f"An answer of shape {values.shape} was declared as {layout.shape}."
-        )
+        raise RefusedError("not allowed", f"An answer of shape {values.shape} was declared as {layout.shape}.")
     steps = np.rint(values * (1 / layout.step))
     # The total must fit too. For 16 bits the coordinator has made sure of that from the sites' sizes.
     largest = 0.99 * 2.0 ** (layout.bits - 1) / (1 if layout.bits == 16 else contributors)

@@ -69,9 +69,7 @@ class Responder:
         for index, bundle in enumerate(bundle_questions(request.questions)):
             if self._site.name not in bundle.sites:
                 continue
-            values = np.concatenate([released[position] for position in bundle.positions]).astype(
-                f"int{bundle.bits}"
-            )
+            values = np.concatenate([released[position] for position in bundle.positions]).astype(f"int{bundle.bits}")
             if not bundle.named:
                 use = f"{request.number} {request.attempt} {index} {request.digest}"
                 content = hashlib.sha256(values.data).digest()

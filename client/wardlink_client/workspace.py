@@ -60,9 +60,7 @@ class Workspace:
         self.cache = Cache()
         self.everyone = Patients(cohort, np.arange(len(folds)), self.cache)
         self.held_out = [Patients(cohort, np.flatnonzero(folds == fold), self.cache) for fold in range(FOLDS)]
-        self._training = [
-            Patients(cohort, np.flatnonzero(folds != fold), self.cache) for fold in range(FOLDS)
-        ]
+        self._training = [Patients(cohort, np.flatnonzero(folds != fold), self.cache) for fold in range(FOLDS)]
 
     def patients(self, rows: Rows) -> Patients:
         if rows.fold is None:

@@ -35,3 +35,8 @@ def check_output_folder(folder: Path) -> None:
         raise WardlinkError(f"Cannot write to {folder}: {existing} is a file, not a folder.")
     if not os.access(existing, os.W_OK):
         raise WardlinkError(f"Cannot write to {folder}: no permission for {existing}.")
+
+
+def refuse_overwriting(output: Path, inputs: list[Path]) -> None:
+    if output.resolve() in [path.resolve() for path in inputs]:
+        raise WardlinkError(f"The output would replace the input {output}. Choose another name.")

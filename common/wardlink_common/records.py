@@ -71,9 +71,7 @@ def flatten_record(record: Record, store_array: StoreArray, store_shared: StoreS
     return {"$kind": kind.__name__} | {name: flatten(getattr(record, name)) for name in kind.model_fields}
 
 
-def rebuild(
-    tree: Any, load_array: Callable[[Any], NDArray[Any]], load_shared: Callable[[str], Shared]
-) -> Any:
+def rebuild(tree: Any, load_array: Callable[[Any], NDArray[Any]], load_shared: Callable[[str], Shared]) -> Any:
     """The inverse of `flatten_record`. Malformed input raises KeyError, TypeError or ValueError."""
     if isinstance(tree, list):
         return tuple(rebuild(item, load_array, load_shared) for item in tree)

@@ -13,5 +13,5 @@ def _as_text(cell: object) -> object:
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     """Text that a spreadsheet would run as a formula gains a leading apostrophe."""
-    safe = table.apply(lambda column: column if column.dtype.kind in "fiub" else column.map(_as_text))
+    safe: pd.DataFrame = table.apply(lambda column: column if column.dtype.kind in "fiub" else column.map(_as_text))
     return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n").encode()

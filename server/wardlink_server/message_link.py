@@ -90,9 +90,7 @@ def _combine(questions: Sequence[Question], answers: Mapping[str, Answers]) -> l
                 raise FederationError(f"Site '{site}' sent an answer of the wrong size or type.")
 
         def split(flat: NDArray[Any], layouts: Any = layouts, ends: Any = ends) -> list[Floats]:
-            return [
-                layout.decode(part) for layout, part in zip(layouts, np.split(flat, ends[:-1]), strict=True)
-            ]
+            return [layout.decode(part) for layout, part in zip(layouts, np.split(flat, ends[:-1]), strict=True)]
 
         if bundle.named:
             per_question = zip(*map(split, arrays.values()), strict=True)

@@ -34,6 +34,7 @@ def summarise(
         "seed": federation.seed,
         "min_patients": federation.policy.min_patients,
         "rounds": rounds,
+        "notes": _notes(federation, findings, welcomes),
         "sites": {
             site: {
                 "role": "external" if site in study.validation.external else "training",
@@ -66,17 +67,38 @@ def summarise(
     return dict(_without_nan(results))
 
 
+def _notes(federation: Federation, findings: Findings, welcomes: dict[str, Welcome]) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    notes = []
+    if not findings.reaches_horizon:
+        notes.append(
+            f"The risk at the horizon ({federation.study.outcome.horizon:g}) is not estimable: no training patient "
+            "was followed that long. The model gives scores only. Choose an earlier horizon."
+        )
+    if not findings.trained.weighting.effective_sample:
+        notes.append("No site had 5 events and 5 non-events, so the learners have equal weights.")
+    if any(not model.preprocessing.width for model in findings.trained.ensemble.members[0].folds):
+        notes.append("Some folds had too few patients to use any feature, so the model is weak or constant.")
+    for term, count in zip(findings.survey.terms, findings.survey.wild, strict=True):
+        if count:
+            notes.append(
+                f"'{term.name}' has {count:.0f} value(s) far beyond all others, which were clipped. "
+                "If they are errors or codes for 'missing', give the feature a range."
+            )
+    if findings.adjusted.refusal:
+        notes.append(f"No adjusted model was fitted: {findings.adjusted.refusal}.")
+    if changed := [site for site, welcome in welcomes.items() if welcome.tallies]:
+        notes.append(f"Rows were left out or values changed at {', '.join(changed)}. The report counts them.")
+    return notes
+
+
 def _by_model(tested: list[Tested], models: tuple[str, ...], metric: str) -> dict[str, Any]:
     """The event-weighted mean, None if no site gave a result, and what it is the mean of."""
     events = [result.events for result in tested]
     return {
         model: {
-            metric: np.average([result.concordance[model] for result in tested], weights=events)
-            if tested
-            else None,
-            "sites": {
-                result.sites[0]: result.concordance[model] for result in tested if len(result.sites) == 1
-            },
+            metric: np.average([result.concordance[model] for result in tested], weights=events) if tested else None,
+            "sites": {result.sites[0]: result.concordance[model] for result in tested if len(result.sites) == 1},
             "small_sites": [
                 {"sites": list(result.sites), "events": result.events, metric: result.concordance[model]}
                 for result in tested

@@ -28,9 +28,7 @@ def check_study(study: Study, sites: tuple[str, ...]) -> None:
     chosen_learners(study)
     for name in study.validation.external:
         if name not in sites:
-            raise StudyError(
-                f"validation.external: there is no site '{name}'.{suggestion(name, list(sites))}"
-            )
+            raise StudyError(f"validation.external: there is no site '{name}'.{suggestion(name, list(sites))}")
     if not study.training_sites(sites):
         raise StudyError("No site is left to train on.")
 
@@ -38,9 +36,7 @@ def check_study(study: Study, sites: tuple[str, ...]) -> None:
 def open_federation(study: Study, welcomes: dict[str, Welcome], seed: int) -> Federation:
     for site, welcome in welcomes.items():
         if welcome.version != VERSION:
-            raise FederationError(
-                f"Site '{site}' runs Wardlink {welcome.version}, and the coordinator {VERSION}."
-            )
+            raise FederationError(f"Site '{site}' runs Wardlink {welcome.version}, and the coordinator {VERSION}.")
     policy = Policy(min_patients=max(welcome.policy.min_patients for welcome in welcomes.values()))
     return Federation(study, {site: welcome.rows for site, welcome in welcomes.items()}, policy, seed)
 
@@ -61,7 +57,5 @@ def run_study(study: Study, link: Link, seed: int, progress: Progress | None = N
     with threadpool_limits(1, "blas"):  # the model must not depend on the number of cores
         findings = drive(fit_study(federation), ask_round)
     trained = findings.trained
-    model = Model(
-        study, Fitted(ensemble=trained.ensemble, curve=trained.curve if findings.reaches_horizon else None)
-    )
+    model = Model(study, Fitted(ensemble=trained.ensemble, curve=trained.curve if findings.reaches_horizon else None))
     return StudyResult(model, summarise(federation, findings, welcomes, link, rounds))

@@ -42,9 +42,7 @@ async def leave_sites_out(
     """Preprocessing, tuning and weights are all fitted again without the left-out sites."""
 
     async def without(left_out: tuple[str, ...]) -> list[Tested]:
-        trained = await train_ensemble(
-            federation, tuple(site for site in sites if site not in left_out), survey, terms
-        )
+        trained = await train_ensemble(federation, tuple(site for site in sites if site not in left_out), survey, terms)
         return await evaluate_at(federation, left_out, trained.ensemble)
 
     groups = left_out_groups({site: federation.sizes[site] for site in sites})

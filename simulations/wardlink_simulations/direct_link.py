@@ -26,9 +26,7 @@ class DirectLink:
         return {site.name: site.welcome() for site in self._sites}
 
     def ask(self, questions: Sequence[Question]) -> Sequence[Reply]:
-        asked, message = self._packer.pack(
-            Round(number=1, keys=MaskKeys(by_site={}), questions=tuple(questions))
-        )
+        asked, message = self._packer.pack(Round(number=1, keys=MaskKeys(by_site={}), questions=tuple(questions)))
         self.received.update(dict.fromkeys(asked, len(message)))
         layouts = [question.layout() for question in questions]
         totals: dict[int, Integers] = {}
@@ -42,6 +40,4 @@ class DirectLink:
                     totals[position] += answer
                 else:
                     totals[position] = answer
-        return [
-            named.get(position) or layout.decode(totals[position]) for position, layout in enumerate(layouts)
-        ]
+        return [named.get(position) or layout.decode(totals[position]) for position, layout in enumerate(layouts)]

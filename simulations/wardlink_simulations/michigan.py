@@ -27,9 +27,7 @@ def michigan_cohort(design: Design, seed: int, patients: int = 2300, censoring: 
         event_log, censor_log = x[:, :12] @ random.uniform(-1, 1, 12), x[:, 9:18] @ random.uniform(-1, 1, 9)
     else:
         event_log, censor_log = _nonlinear(x)
-    event_time, censor_time = random.exponential(size=(2, patients)) * np.exp(
-        -np.array([event_log, censor_log])
-    )
+    event_time, censor_time = random.exponential(size=(2, patients)) * np.exp(-np.array([event_log, censor_log]))
     censor_time *= np.quantile(event_time / censor_time, 1 - censoring)
     time = np.minimum(event_time, censor_time)
     table = pd.DataFrame(x, columns=COLUMNS).assign(

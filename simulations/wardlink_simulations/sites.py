@@ -17,9 +17,7 @@ from wardlink_common.study import Study
 Tables = TableSource | Sequence[TableSource] | Mapping[str, TableSource]
 
 
-def simulated_sites(
-    study: Study, tables: Tables, site_column: str | None, policy: Policy, seed: int
-) -> list[Site]:
+def simulated_sites(study: Study, tables: Tables, site_column: str | None, policy: Policy, seed: int) -> list[Site]:
     """In order of name. Their secrets derive from the seed, which a real site's never does."""
     named = {
         name: read_table(source, f"Site '{name}'" if site_column is None else _label(source))
@@ -49,9 +47,7 @@ def _named(tables: Tables) -> dict[str, TableSource]:
     if isinstance(tables, Mapping):
         return {str(name): source for name, source in tables.items()}
     named: dict[str, TableSource] = {}
-    for number, source in enumerate(
-        [tables] if isinstance(tables, str | PathLike | pd.DataFrame) else tables, 1
-    ):
+    for number, source in enumerate([tables] if isinstance(tables, str | PathLike | pd.DataFrame) else tables, 1):
         name = f"site{number}" if isinstance(source, pd.DataFrame) else Path(source).stem
         if name in named:
             raise DataError(f"Two files would both be site '{name}'. Rename one.")

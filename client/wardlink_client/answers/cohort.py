@@ -28,7 +28,5 @@ def follow_up(question: FollowUp, site: Workspace) -> Floats:
 @answers(LifeTable)
 def life_table(question: LifeTable, site: Workspace) -> Floats:
     outcomes, grid = site.patients(question.rows).outcomes, time_grid(site.study.outcome)
-    counts = [
-        np.histogram(outcomes.time[rows], grid)[0] for rows in (outcomes.event_by_horizon, outcomes.lost)
-    ]
+    counts = [np.histogram(outcomes.time[rows], grid)[0] for rows in (outcomes.event_by_horizon, outcomes.lost)]
     return np.array(counts, np.float64)

@@ -32,15 +32,11 @@ def _unlike_commonest(patients: Patients, site: Workspace) -> Floats:
 
 
 def _power_sums(values: Floats) -> Floats:
-    return np.stack(
-        [np.sum(~np.isnan(values), axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0)]
-    )
+    return np.stack([np.sum(~np.isnan(values), axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0)])
 
 
 def _clipped(question: Moments, site: Workspace) -> Floats:
-    return np.clip(
-        (site.patients(question.rows).terms[:, question.columns] - question.centre) / question.reach, -1, 1
-    )
+    return np.clip((site.patients(question.rows).terms[:, question.columns] - question.centre) / question.reach, -1, 1)
 
 
 @answers(Census)
@@ -59,7 +55,8 @@ def magnitudes(question: Magnitudes, site: Workspace) -> Floats:
 
 @answers(Moments)
 def moments(question: Moments, site: Workspace) -> Floats:
-    return _power_sums(_clipped(question, site))
+    values = _clipped(question, site)
+    return np.vstack([_power_sums(values), np.sum(np.abs(values) == 1, axis=0)])
 
 
 @answers(FoldMoments)

@@ -39,7 +39,5 @@ def validation_loss(question: ValidationLoss, site: Workspace) -> Floats:
     for fold, patients in enumerate(site.held_out):
         if len(patients):
             scores = np.stack([patients.scores(folds[fold]) for folds in question.candidates])
-            total += LOSSES[question.loss](
-                patients.outcomes, np.clip(scores, -2 * SCORE_REACH, 2 * SCORE_REACH)
-            )[0]
+            total += LOSSES[question.loss](patients.outcomes, np.clip(scores, -2 * SCORE_REACH, 2 * SCORE_REACH))[0]
     return total

@@ -52,9 +52,7 @@ def ipcw_sums(question: IpcwSums, site: Workspace) -> Floats:
 def risk_sums(question: RiskSums, site: Workspace) -> Floats:
     """The first row is the gradient of the negative log likelihood; the others are the information."""
     curve, outcomes = question.curve, site.everyone.outcomes
-    scores = np.clip(
-        question.ensemble.weights @ site.out_of_fold(question.ensemble), -PROBIT_LIMIT, PROBIT_LIMIT
-    )
+    scores = np.clip(question.ensemble.weights @ site.out_of_fold(question.ensemble), -PROBIT_LIMIT, PROBIT_LIMIT)
     predictor, event = curve.predictor(scores), outcomes.event_by_horizon
     if len(curve.edges):
         exposure = np.clip(outcomes.time[:, None] - curve.edges[:-1], 0, np.diff(curve.edges))

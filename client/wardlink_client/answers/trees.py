@@ -18,24 +18,20 @@ def tree_cells(question: TreeCells, site: Workspace) -> Floats:
     grove, patients = question.grove, site.patients(question.rows)
     purpose = f"trees {question.loss} {question.rows.digest} {grove.digest}"
 
-    def residuals() -> tuple[Floats, Floats, Bytes]:
+    def draw() -> tuple[Floats, Bytes]:
         scores = patients.scores(FoldModel(preprocessing=grove.preprocessing, scorer=grove.base))
-        residual = -LOSSES[question.loss](patients.outcomes, scores[None])[1][0]
-        expected = patients.outcomes.event - residual
-        weight = expected if question.loss == "cox" else expected * (1 - expected)
-        draws = site.randomness.uniform(purpose, grove.trees * len(patients) * 3, np.uint8)
-        limit = rules.GRADIENT_LIMIT
-        return np.clip(residual, -limit, limit), np.clip(weight, 0, limit), draws.reshape(grove.trees, -1, 3)
+        residuals = -LOSSES[question.loss](patients.outcomes, scores[None])[1][0]
+        dice = site.randomness.uniform(purpose, grove.trees * len(patients) * 2, np.uint8)
+        return np.clip(residuals, -rules.GRADIENT_LIMIT, rules.GRADIENT_LIMIT), dice.reshape(grove.trees, -1, 2)
 
     binned = patients.binned(grove.preprocessing, grove.bins)
     slots = np.full((grove.trees, question.splits.column.shape[1] + 1), -1)
     slots.flat[question.open_nodes] = np.arange(len(question.open_nodes))
-    node = np.take_along_axis(slots, question.splits.leaves(binned), axis=1)
-    sample = site.cache.get(purpose, residuals)
     return _sum_cells(
         binned,
-        node,
-        *sample,
+        question.splits.leaves(binned),
+        slots,
+        *site.cache.get(purpose, draw),
         grove.sample,
         rules.GRADIENT_STEP,
         question.columns,
@@ -47,29 +43,31 @@ def tree_cells(question: TreeCells, site: Workspace) -> Floats:
 @kernel
 def _sum_cells(
     binned: Bytes,
-    node: Integers,
-    residual: Floats,
-    weight: Floats,
-    draws: Bytes,
-    share: float,
+    places: NDArray[np.int16],
+    slots: Integers,
+    residuals: Floats,
+    dice: Bytes,
+    sample: float,
     step: float,
     columns: NDArray[np.int16],
     cuts: NDArray[np.uint32],
     first_cells: Integers,
 ) -> Floats:
-    sums = np.zeros((first_cells[-1], 3))
+    """Per tree, one die decides whether a patient is sampled, and another which way their residual rounds.
+
+    An exact residual would be a fingerprint that links a patient's cells into a row.
+    """
+    sums = np.zeros((first_cells[-1], 2))
     sampled = columns.shape[1]
-    for tree in range(node.shape[0]):
-        for row in range(node.shape[1]):
-            place = node[tree, row]
-            if place < 0 or draws[tree, row, 0] >= 256 * share:
+    for tree in range(places.shape[0]):
+        for row in range(places.shape[1]):
+            node = slots[tree, places[tree, row]]
+            if node < 0 or dice[tree, row, 0] >= 256 * sample:
                 continue
-            rounded = np.floor(residual[row] / step + (draws[tree, row, 1] + 0.5) / 256) * step
-            heft = np.floor(weight[row] / step + (draws[tree, row, 2] + 0.5) / 256) * step
+            rounded = np.floor(residuals[row] / step + (dice[tree, row, 1] + 0.5) / 256) * step
             for slot in range(sampled):
-                below = cuts[place, slot] & ((1 << binned[row, columns[place, slot]]) - 1)
-                cell = first_cells[place * sampled + slot] + count_bits(below)
+                cuts_below = cuts[node, slot] & ((1 << binned[row, columns[node, slot]]) - 1)
+                cell = first_cells[node * sampled + slot] + count_bits(cuts_below)
                 sums[cell, 0] += 1
                 sums[cell, 1] += rounded
-                sums[cell, 2] += heft
     return sums

@@ -36,9 +36,7 @@ def read_levels(table: Table, name: str, levels: tuple[Level, ...]) -> Integers:
     """Each row's position among the levels, or -1 where the value is missing. A level may be spelt 'NA'."""
     text = table.text(name)
     positions = {spelling(level): position for position, level in enumerate(levels)}
-    codes = text.map({value: positions.get(spelling(value), -1) for value in text.unique()}).to_numpy(
-        np.int64
-    )
+    codes = text.map({value: positions.get(spelling(value), -1) for value in text.unique()}).to_numpy(np.int64)
     listed = ", ".join(f"'{level}'" for level in levels)
     table.refuse(name, (codes < 0) & ~is_missing(text), f"not one of the study's values ({listed}).")
     return codes
@@ -51,13 +49,9 @@ def read_terms(table: Table, study: Study, tallies: Counter[str]) -> Floats:
         if feature.levels is not None:
             codes = read_levels(table, name, feature.levels)
             missing = codes < 0
-            columns += [
-                np.where(missing, np.nan, codes == position) for position in range(len(feature.levels))
-            ]
+            columns += [np.where(missing, np.nan, codes == position) for position in range(len(feature.levels))]
         else:
-            values = read_numbers(
-                table, name, " If these are categories, list them as 'levels' in the study."
-            )
+            values = read_numbers(table, name, " If these are categories, list them as 'levels' in the study.")
             low, high = feature.range or (-np.inf, np.inf)
             outside = (values < low) | (values > high)
             if outside.any():

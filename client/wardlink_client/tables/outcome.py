@@ -27,16 +27,12 @@ def read_outcome(table: Table, outcome: Outcome) -> tuple[Floats, Flags]:
 def _read_status(table: Table, outcome: Outcome) -> np.ndarray[tuple[int, ...], np.dtype[np.str_]]:
     """Per row: 'event', 'event-free', 'censored', or '' if missing."""
     if outcome.status is not None:
-        return np.array([*outcome.status.values(), ""])[
-            read_levels(table, outcome.event, tuple(outcome.status))
-        ]
+        return np.array([*outcome.status.values(), ""])[read_levels(table, outcome.event, tuple(outcome.status))]
     text = table.text(outcome.event)
     missing = is_missing(text)
     labels = text.map({value: _label(value) for value in text.unique()})
     if outcome.positive is None:
-        cause = (
-            "not 0/1, true/false or yes/no. Name the value that marks the event as 'positive' in the study."
-        )
+        cause = "not 0/1, true/false or yes/no. Name the value that marks the event as 'positive' in the study."
         table.refuse(outcome.event, ~missing & ~labels.isin(["0", "1"]).to_numpy(), cause)
     event = (labels == _label(1 if outcome.positive is None else outcome.positive)).to_numpy()
     others = labels[~event & ~missing].value_counts()

@@ -25,13 +25,9 @@ class Table:
     def column(self, name: str) -> "pd.Series[str]":
         found = int((self.frame.columns == name).sum())
         if found > 1:
-            raise DataError(
-                f"{self.label}: column '{name}' appears {found} times. Rename or remove the copies."
-            )
+            raise DataError(f"{self.label}: column '{name}' appears {found} times. Rename or remove the copies.")
         if not found:
-            raise DataError(
-                f"{self.label}: column '{name}' is missing.{suggestion(name, list(self.frame.columns))}"
-            )
+            raise DataError(f"{self.label}: column '{name}' is missing.{suggestion(name, list(self.frame.columns))}")
         return self.frame[name]
 
     def text(self, name: str) -> "pd.Series[str]":
@@ -56,9 +52,7 @@ def read_table(source: TableSource, label: str) -> Table:
         return Table(label, frame.set_axis(pd.RangeIndex(2, len(frame) + 2)))
     path = Path(source)
     try:
-        cells = pd.read_csv(
-            path, header=None, dtype=str, na_filter=False, skip_blank_lines=False, encoding="utf-8-sig"
-        )
+        cells = pd.read_csv(path, header=None, dtype=str, na_filter=False, skip_blank_lines=False, encoding="utf-8-sig")
     except OSError as error:
         raise DataError(f"{label}: cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

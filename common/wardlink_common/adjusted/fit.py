@@ -1,7 +1,6 @@
 """Newton's method on exact sums: the same estimates as a pooled logistic or site-stratified Cox model."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -11,10 +10,10 @@ from wardlink_common.adjusted.terms import (
     independent_columns,
     near_copies,
     reference_levels,
-    scales,
 )
 from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.federation import Federation
+from wardlink_common.losses import likelihood_of
 from wardlink_common.preprocessing.survey import Survey
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.cohort import EventCount
@@ -76,22 +75,18 @@ async def fit_adjusted(federation: Federation, rows: Rows, survey: Survey, terms
     if refusal:
         return Adjusted([], refusal=refusal)
     copies = await near_copies(federation, rows, survey, fitted)
-    notes |= dict.fromkeys(
-        copies.tolist(), "the same as a combination of earlier terms for nearly all patients"
-    )
+    notes |= dict.fromkeys(copies.tolist(), "the same as a combination of earlier terms for nearly all patients")
     fitted = np.setdiff1d(fitted, copies)
 
-    loss: Literal["cox", "logistic"] = "cox" if federation.study.outcome.kind == "survival" else "logistic"
+    loss = likelihood_of(federation.study.outcome)
     start = np.zeros(len(fitted) + 1)
-    question = Information(
-        rows=rows, loss=loss, preprocessing=exact_preprocessing(survey, fitted), coefficients=start
-    )
+    question = Information(rows=rows, loss=loss, preprocessing=exact_preprocessing(survey, fitted), coefficients=start)
     estimate = await _newton(federation, question)
     if estimate is None:
         return Adjusted([], refusal=f"it did not converge in {MOST_STEPS} steps")
 
-    to_units = np.diag(np.append(1 / scales(survey)[fitted], 1))
-    to_units[-1, :-1] = -survey.mean[fitted] / scales(survey)[fitted]
+    to_units = np.diag(np.append(1 / survey.sd[fitted], 1))
+    to_units[-1, :-1] = -survey.mean[fitted] / survey.sd[fitted]
     values, errors = to_units @ estimate.values, np.sqrt(np.diag(to_units @ estimate.covariance @ to_units.T))
 
     def coefficient(name: str, position: int) -> Coefficient:
@@ -105,9 +100,7 @@ async def fit_adjusted(federation: Federation, rows: Rows, survey: Survey, terms
     if loss == "logistic":
         infinite = estimate.diverging.any() and errors[-1] > 30
         table.append(
-            Coefficient("intercept", note=SEPARATED)
-            if infinite
-            else Coefficient("intercept", values[-1], errors[-1])
+            Coefficient("intercept", note=SEPARATED) if infinite else Coefficient("intercept", values[-1], errors[-1])
         )
     for index in terms.tolist():
         term = survey.terms[index]

@@ -5,13 +5,10 @@ import numpy as np
 from wardlink_common.arrays import Floats, Integers
 from wardlink_common.federation import Federation
 from wardlink_common.preprocessing.fold import fill_values
-from wardlink_common.preprocessing.steps import Impute, Preprocessing, Select, Standardise
+from wardlink_common.preprocessing.steps import Bound, Impute, Preprocessing, Select, Standardise, Step
 from wardlink_common.preprocessing.survey import Survey
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.columns import FlagOverlap
-
-LIMIT = 50.0
-"""In standard deviations: beyond any real value, but a wild one cannot be read from the sums."""
 
 
 def reference_levels(survey: Survey) -> list[int]:
@@ -23,16 +20,13 @@ def reference_levels(survey: Survey) -> list[int]:
     return list(first.values())
 
 
-def scales(survey: Survey) -> Floats:
-    return np.where(survey.is_flag, 1, survey.sd)
+def _imputed(survey: Survey, terms: Integers) -> tuple[Step, ...]:
+    return Select(columns=terms), Impute(fill=fill_values(survey.terms, survey.mean, survey.is_flag)[terms])
 
 
-def exact_preprocessing(survey: Survey, terms: Integers, standardise: bool = True) -> Preprocessing:
-    fill = fill_values(survey.terms, survey.mean, survey.is_flag)[terms]
-    scaling = Standardise(centre=survey.mean[terms], scale=scales(survey)[terms], limit=LIMIT)
-    return Preprocessing(
-        steps=(Select(columns=terms), Impute(fill=fill), *([scaling] if standardise else []))
-    )
+def exact_preprocessing(survey: Survey, terms: Integers) -> Preprocessing:
+    scaling = Standardise(centre=survey.mean[terms], scale=survey.sd[terms], limit=np.inf)
+    return Preprocessing(steps=(*_imputed(survey, terms), Bound(magnitude=survey.bound[terms]), scaling))
 
 
 def independent_columns(gram: Floats, least: Floats) -> Integers:
@@ -51,7 +45,7 @@ async def near_copies(federation: Federation, rows: Rows, survey: Survey, terms:
     if federation.policy.min_patients == 1 or len(flags) < 2:
         return flags[:0]
     overlap = np.zeros((len(flags) + 1,) * 2)
-    question = FlagOverlap(rows=rows, preprocessing=exact_preprocessing(survey, flags, standardise=False))
+    question = FlagOverlap(rows=rows, preprocessing=Preprocessing(steps=_imputed(survey, flags)))
     overlap[np.triu_indices(len(overlap))] = await federation.total(question)
     overlap += np.triu(overlap, 1).T
     kept = independent_columns(overlap, np.full(len(overlap), 0.75 * federation.policy.min_patients))

@@ -63,9 +63,7 @@ async def _tune(
     settings = list(fits[usable[0]].scorers) if usable else ["too few patients to fit"]
     best = 0
     if len(settings) > 1:
-        question = ValidationLoss(
-            rows=rows, loss=fits[usable[0]].loss, candidates=tuple(map(models_at, settings))
-        )
+        question = ValidationLoss(rows=rows, loss=fits[usable[0]].loss, candidates=tuple(map(models_at, settings)))
         best = int(np.argmin(await federation.total(question)))
     return settings[best], models_at(settings[best])
 
@@ -85,9 +83,7 @@ async def _centre(training: Training, model: FoldModel) -> tuple[FoldModel, floa
     return model, spread
 
 
-async def _rank_probit(
-    federation: Federation, rows: Rows, folds: tuple[FoldModel, ...], spread: float
-) -> RankProbit:
+async def _rank_probit(federation: Federation, rows: Rows, folds: tuple[FoldModel, ...], spread: float) -> RankProbit:
     edges = spread * _BANDS
     counts = await federation.total(ScoreHistogram(rows=rows, folds=folds, edges=edges))
     shares = cumulative_shares(counts)[1:-1]

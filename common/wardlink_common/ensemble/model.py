@@ -48,11 +48,7 @@ class Ensemble(Shared):
 
     def learner_scores(self, terms: Floats) -> Floats:
         """(learners, patients) for new patients. Averaging the folds' models also averages their noise."""
-        steps = {
-            model.preprocessing.digest: model.preprocessing
-            for member in self.members
-            for model in member.folds
-        }
+        steps = {model.preprocessing.digest: model.preprocessing for member in self.members for model in member.folds}
 
         @cache
         def design(digest: str) -> Singles:

@@ -17,9 +17,7 @@ LEAST_SLOPE = 1e-3
 BEND_RIDGE = 2.0
 
 
-async def fit_risk_curve(
-    federation: Federation, rows: Rows, ensemble: Ensemble, periods: Periods
-) -> RiskCurve:
+async def fit_risk_curve(federation: Federation, rows: Rows, ensemble: Ensemble, periods: Periods) -> RiskCurve:
     """Newton's method on the piecewise-exponential likelihood, or the logistic one for a binary outcome."""
     curve = _first_guess(periods, federation.study.outcome.kind == "binary")
     size = len(curve.parameters)
@@ -40,9 +38,7 @@ def _newton_step(gradient: Floats, information: Floats, lowest: Floats) -> Float
     """No step is above 1, and no curvature below the noise's, so that a tiny cohort cannot diverge."""
     curvatures, axes = np.linalg.eigh(information)
     roots = np.sqrt(np.maximum(curvatures, 2))
-    return np.asarray(
-        lsq_linear(roots[:, None] * axes.T, -(axes.T @ gradient) / roots, (lowest, 1), "bvls").x
-    )
+    return np.asarray(lsq_linear(roots[:, None] * axes.T, -(axes.T @ gradient) / roots, (lowest, 1), "bvls").x)
 
 
 def _first_guess(periods: Periods, binary: bool) -> RiskCurve:

@@ -31,9 +31,7 @@ class Trained:
     periods: Periods
 
 
-async def train_ensemble(
-    federation: Federation, sites: tuple[str, ...], survey: Survey, terms: Integers
-) -> Trained:
+async def train_ensemble(federation: Federation, sites: tuple[str, ...], survey: Survey, terms: Integers) -> Trained:
     """`terms` indexes the study's terms that the learners may use."""
     rows = Rows(sites=sites)
     ensemble, (periods, censoring) = await federation.both(
@@ -48,9 +46,7 @@ async def train_ensemble(
     return Trained(ensemble, await fit_risk_curve(federation, rows, ensemble, periods), weighting, periods)
 
 
-async def _fit_members(
-    federation: Federation, sites: tuple[str, ...], survey: Survey, terms: Integers
-) -> Ensemble:
+async def _fit_members(federation: Federation, sites: tuple[str, ...], survey: Survey, terms: Integers) -> Ensemble:
     folds = await federation.gather(
         prepare_training(federation, Rows(sites=sites, fold=fold), survey, terms) for fold in range(FOLDS)
     )
@@ -59,9 +55,7 @@ async def _fit_members(
     return Ensemble(members=tuple(members), weights=np.full(len(members), 1 / len(members)))
 
 
-async def _fit_censoring(
-    federation: Federation, rows: Rows, survey: Survey, terms: Integers
-) -> FoldModel | None:
+async def _fit_censoring(federation: Federation, rows: Rows, survey: Survey, terms: Integers) -> FoldModel | None:
     """A Cox model of being lost before the horizon. Each site keeps its own baseline to itself."""
     if not federation.study.outcome.allows("censored"):
         return None

@@ -25,8 +25,8 @@ LEARNERS: dict[str, dict[str, Learner]] = {
     "binary": {"logistic": fit_ridge, **_EITHER_KIND},
 }
 DEFAULTS = {
-    "survival": ("cox", "svm", "boosting", "forest", "interactions", "network"),
-    "binary": ("logistic", "boosting", "forest", "interactions", "network"),
+    "survival": ("cox", "kernel_svm", "boosting", "forest", "interactions", "network"),
+    "binary": ("logistic", "kernel_svm", "boosting", "forest", "interactions", "network"),
 }
 
 

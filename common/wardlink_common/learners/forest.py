@@ -7,18 +7,12 @@ from wardlink_common.learners.training import Candidates, Training
 from wardlink_common.models.base import Sum
 
 TREES = 40
-DEPTH = 6
-MULT = 1.0
-SAMPLE = 0.7
-LEAF = 8
-RIDGE = 3.0
+"""In each of the five folds, whose forests are averaged."""
+DEPTH = 7
+RIDGE = 2.0
 
 
 async def fit_forest(training: Training) -> Candidates:
-    shape = Shape(
-        TREES, DEPTH, min(training.width, math.ceil(MULT * math.sqrt(training.width))), SAMPLE, LEAF, RIDGE
-    )
+    shape = Shape(TREES, DEPTH, math.ceil(math.sqrt(training.width)), RIDGE)
     trees = await grow(training, Sum(constant=training.null_score), shape, "forest")
-    return Candidates(
-        training.likelihood, {f"{TREES} trees a fold": trees.replace(values=trees.values / TREES)}
-    )
+    return Candidates(training.likelihood, {f"{TREES} trees a fold": trees})

@@ -1,10 +1,11 @@
-"""Sparse interactions: the lasso on all squares and pairwise products, beside ridge main effects."""
+"""Sparse interactions: the lasso on all squares and pairwise products, beside lightly penalised main effects."""
 
 import numpy as np
 
 from wardlink_common.learners.shortlist import strongest_columns
 from wardlink_common.learners.training import Candidates, Training
 from wardlink_common.models.quadratic import PRODUCT_SCALE, Quadratic
+from wardlink_common.questions.fitting import SECRET_TERM_SD
 
 MOST_PAIRED = 32
 FEWEST_HOLDERS = 100
@@ -20,8 +21,7 @@ async def fit_interactions(training: Training) -> Candidates:
     common = np.flatnonzero(recorded & (columns.holders >= FEWEST_HOLDERS))
     form = Quadratic(columns=training.width, paired=await strongest_columns(training, common, MOST_PAIRED))
     is_product = np.arange(form.size) < form.products
-    chance = np.sqrt(training.information) * np.where(is_product, PRODUCT_SCALE, 0.3)
-    ridge = np.where(is_product, 3.0, 10.0)
-    return await training.fit(
-        training.likelihood, form, {f"lasso {size}": (ridge, size * chance) for size in LASSOS}
-    )
+    product_chance = np.hypot(PRODUCT_SCALE * np.sqrt(training.information), SECRET_TERM_SD)
+    chance = np.where(is_product, product_chance, 0.3 * np.sqrt(training.information))
+    ridge = np.where(is_product, 2.0, 10.0)
+    return await training.fit(training.likelihood, form, {f"lasso {size}": (ridge, size * chance) for size in LASSOS})

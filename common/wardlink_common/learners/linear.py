@@ -20,6 +20,4 @@ async def fit_lasso(training: Training) -> Candidates:
     """Minimise the negative log likelihood plus lasso |w|. A slight ridge keeps collinear columns finite."""
     chance = np.sqrt(training.information)
     form = Linear(columns=training.width)
-    return await training.fit(
-        training.likelihood, form, {f"lasso {size}": (1, size * chance) for size in LASSOS}
-    )
+    return await training.fit(training.likelihood, form, {f"lasso {size}": (1, size * chance) for size in LASSOS})

@@ -37,17 +37,13 @@ async def minimise(
     moves, changes = np.zeros((2, len(ridge), MEMORY, len(start)))
     trust = np.ones(len(ridge))
     for _ in range(STEPS - 1):
-        trial, unfinished = _propose(
-            weights, gradient, ridge, lasso, moves, changes, trust, curvature, TOLERANCE
-        )
+        trial, unfinished = _propose(weights, gradient, ridge, lasso, moves, changes, trust, curvature, TOLERANCE)
         points = np.flatnonzero(unfinished)
         if not len(points):
             break
         asked = trial[points].astype(np.float32)
         trial_gradient = await gradient_at(asked) + ridge[points] * asked
-        _learn(
-            points, asked.astype(np.float64), trial_gradient, weights, gradient, lasso, moves, changes, trust
-        )
+        _learn(points, asked.astype(np.float64), trial_gradient, weights, gradient, lasso, moves, changes, trust)
     return weights.astype(np.float32)
 
 

@@ -28,9 +28,7 @@ async def fit_kernel_svm(training: Training) -> Candidates:
     random = training.random("kernel svm")
     directions = random.normal(0, np.sqrt(2 / training.width), (training.width, FOURIER_FEATURES))
     phases = random.uniform(0, 2 * np.pi, FOURIER_FEATURES)
-    form = Fourier(
-        columns=training.width, directions=directions.astype(np.float32), phases=phases.astype(np.float32)
-    )
+    form = Fourier(columns=training.width, directions=directions.astype(np.float32), phases=phases.astype(np.float32))
     shares = np.where(np.arange(form.size) < training.width, 0.2, 1.0)
     settings = {f"ridge {ridge}": (ridge * shares, 0) for ridge in KERNEL_RIDGES}
     return await training.fit(_hinge(training), form, settings)

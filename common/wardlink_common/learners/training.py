@@ -1,7 +1,7 @@
 """What a learner is given, and what it hands back."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from wardlink_common.arrays import Floats, Singles
 from wardlink_common.federation import Federation, Job
 from wardlink_common.learners.optimiser import Penalty, minimise
-from wardlink_common.losses import LossName, has_intercept
+from wardlink_common.losses import Likelihood, LossName, has_intercept, likelihood_of
 from wardlink_common.models.base import Form, Parametric, Scorer
 from wardlink_common.models.trees import Bins
 from wardlink_common.preprocessing.fold import Columns
@@ -43,8 +43,8 @@ class Training:
         return self.columns.preprocessing.width
 
     @property
-    def likelihood(self) -> LossName:
-        return "cox" if self.federation.study.outcome.kind == "survival" else "logistic"
+    def likelihood(self) -> Likelihood:
+        return likelihood_of(self.federation.study.outcome)
 
     @property
     def null_score(self) -> float:
@@ -84,7 +84,7 @@ class Training:
         self,
         loss: LossName,
         form: Form,
-        settings: dict[str, tuple[Floats | float, Floats | float]],
+        settings: Mapping[str, tuple[Floats | float, Floats | float]],
         start: Floats | None = None,
     ) -> Candidates:
         """Minimise the loss plus each setting's (ridge, lasso): one number, or one for each parameter."""

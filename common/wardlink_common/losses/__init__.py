@@ -14,7 +14,8 @@ from wardlink_common.losses.ranking import ranking_loss
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.study.outcome import Outcome
 
-LossName = Literal["cox", "censoring", "ranking", "logistic", "hinge"]
+Likelihood = Literal["cox", "logistic"]
+LossName = Literal[Likelihood, "censoring", "ranking", "hinge"]
 
 LOSSES: dict[LossName, Callable[[Outcomes, Floats], tuple[Floats, Floats]]] = {
     "cox": lambda outcomes, scores: cox_loss(outcomes.time, outcomes.event, scores),
@@ -23,6 +24,10 @@ LOSSES: dict[LossName, Callable[[Outcomes, Floats], tuple[Floats, Floats]]] = {
     "logistic": lambda outcomes, scores: logistic_loss(outcomes.event, scores),
     "hinge": lambda outcomes, scores: hinge_loss(outcomes.event, scores),
 }
+
+
+def likelihood_of(outcome: Outcome) -> Likelihood:
+    return "cox" if outcome.kind == "survival" else "logistic"
 
 
 def has_intercept(loss: LossName) -> bool:

@@ -8,12 +8,12 @@ from wardlink_common.arrays import Floats, Integers, IntegersField, Singles
 from wardlink_common.models.base import Slopes
 from wardlink_common.models.linear import Linear
 
-PRODUCT_SCALE = 0.5
-"""Keeps a patient's products about as small as their standardised values."""
+PRODUCT_SCALE = 0.25
+"""A flag's products with the other columns spell out its holder's whole row, so they sit deeper in the noise."""
 
 
 class Quadratic(Linear):
-    """s = z'Az / 2 + x'w + b, with z some columns of x and A upper triangular. A's entries come first.
+    """s = z'Az / 4 + x'w + b, with z some columns of x and A upper triangular. A's entries come first.
 
     The products are never stored: they would take more memory than all else at a site.
     """

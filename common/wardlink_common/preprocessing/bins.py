@@ -21,9 +21,7 @@ def cumulative_shares(counts: Floats) -> Floats:
 
 async def fit_bins(federation: Federation, rows: Rows, columns: Columns) -> Bins:
     numeric = np.flatnonzero(~columns.is_flag)
-    counts = await federation.total(
-        Histogram(rows=rows, preprocessing=columns.preprocessing, columns=numeric)
-    )
+    counts = await federation.total(Histogram(rows=rows, preprocessing=columns.preprocessing, columns=numeric))
     edges = np.full((len(columns.is_flag), EDGES), np.inf, np.float32)
     edges[columns.is_flag, 0] = 0  # a flag is centred at its mean
     for column, histogram in zip(numeric, counts, strict=True):

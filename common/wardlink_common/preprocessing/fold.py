@@ -7,13 +7,11 @@ import numpy as np
 from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.federation import Federation
 from wardlink_common.preprocessing.steps import Impute, Preprocessing, Select, Standardise
-from wardlink_common.preprocessing.survey import Survey, mean_and_sd
+from wardlink_common.preprocessing.survey import LIMIT, Survey, mean_and_sd
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.columns import FoldMoments
 from wardlink_common.terms import Term
 
-LIMIT = 4.0
-"""Standardised values are clipped here."""
 FLAG_SCALE = 0.5
 """Not the flag's own SD, by which a rare flag's holders would stand far out of the noise."""
 NOISE_MARGIN = 2
@@ -45,8 +43,8 @@ def fill_values(terms: tuple[Term, ...], mean: Floats, is_flag: Flags) -> Floats
 async def fit_columns(federation: Federation, rows: Rows, survey: Survey, wanted: Integers) -> Columns:
     """`wanted` indexes the study's terms. Those that too few of these patients hold are left out."""
     is_flag = survey.is_flag[wanted]
-    centre = np.where(is_flag, 0, survey.mean[wanted])
-    reach = np.where(is_flag, 1, LIMIT * survey.sd[wanted])
+    centre = np.where(is_flag, 0, survey.centre[wanted])
+    reach = np.where(is_flag, 1, LIMIT * survey.scale[wanted])
     sums = await federation.total(FoldMoments(rows=rows, columns=wanted, centre=centre, reach=reach))
     shift, spread = mean_and_sd(sums)
     mean = centre + reach * np.clip(shift, -1, 1)

@@ -38,6 +38,17 @@ class Impute(Step):
         return len(self.fill)
 
 
+class Bound(Step):
+    magnitude: FloatsField
+
+    def apply(self, matrix: Floats) -> Floats:
+        return np.clip(matrix, -self.magnitude, self.magnitude)
+
+    @property
+    def width(self) -> int:
+        return len(self.magnitude)
+
+
 class Standardise(Step):
     """Clipping at `limit` bounds what one patient can add to any sum."""
 

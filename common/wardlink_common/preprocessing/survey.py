@@ -11,8 +11,13 @@ import numpy as np
 from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.federation import Federation
 from wardlink_common.questions.base import Rows
-from wardlink_common.questions.columns import Census, Magnitudes, Moments
+from wardlink_common.questions.columns import Census, FoldMoments, Magnitudes, Moments
 from wardlink_common.terms import Term, study_terms
+
+LIMIT = 4.0
+"""The learners see values clipped at this many standard deviations."""
+PRECISION = 2e-6
+MOST_PASSES = 8
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,14 @@ class Survey:
     is_flag: Flags
     mean: Floats
     sd: Floats
+    """1 for a flag."""
+    bound: Floats
+    """A magnitude far beyond the term's usual ones. Exact sums clip here, so a wild value never leaves."""
+    wild: Floats
+    """How many values lie beyond the bound."""
+    centre: Floats
+    scale: Floats
+    """The mean and SD with outliers discounted."""
     excluded: dict[int, str]
     """Why a term enters no model."""
 
@@ -45,18 +58,40 @@ async def survey_terms(federation: Federation, rows: Rows) -> Survey:
     excluded = _exclusions(federation, minority, unusual, is_flag)
 
     mean = np.where(is_flag, ones / np.maximum(measured, 1), 0)
-    sd = np.sqrt(mean * (1 - mean))
+    sd, bound, wild = np.ones(len(terms)), np.ones(len(terms)), np.zeros(len(terms))
     numeric = np.setdiff1d(np.flatnonzero(~is_flag), list(excluded)).astype(np.int64)
     # Logarithms first: one wild value barely moves them, and cannot be read back from them.
     log_mean, log_sd = mean_and_sd(await federation.total(Magnitudes(rows=rows, columns=numeric)))
-    sd[numeric] = 2 ** np.minimum(log_mean + 4 * log_sd + 1, 1000)
-    for reach in (1, 6):
-        question = Moments(rows=rows, columns=numeric, centre=mean[numeric], reach=reach * sd[numeric])
-        shift, spread = mean_and_sd(await federation.total(question))
-        mean[numeric] += shift * question.reach
-        sd[numeric] = np.maximum(spread, 1e-6) * question.reach
-    constant = numeric[sd[numeric] <= 1e-9 * np.abs(mean[numeric])]
-    return Survey(terms, is_flag, mean, sd, excluded | dict.fromkeys(constant.tolist(), "constant"))
+    reach = bound[numeric] = 2 ** np.minimum(log_mean + 4 * log_sd + 4, 1000)
+    sums = await federation.total(Moments(rows=rows, columns=numeric, centre=mean[numeric], reach=reach))
+    shift, spread = mean_and_sd(sums)
+    mean[numeric], sd[numeric], wild[numeric] = shift * reach, np.maximum(spread, PRECISION) * reach, sums[3]
+    constant = (spread < PRECISION) & (unusual[numeric] == 0)
+    excluded |= dict.fromkeys(numeric[constant].tolist(), "constant")
+    centre, scale = await _discount_outliers(federation, rows, numeric[~constant], mean, sd)
+    return Survey(terms, is_flag, mean, sd, bound, wild, centre, scale, excluded)
+
+
+async def _discount_outliers(
+    federation: Federation, rows: Rows, columns: Integers, mean: Floats, sd: Floats
+) -> tuple[Floats, Floats]:
+    """Clip at a few SDs and measure again, for as long as that clearly shrinks the SD.
+
+    These sums are perturbed: the difference of two exact ones would be the outlier's value.
+    """
+    centre, scale = mean.copy(), sd.copy()
+    for _ in range(MOST_PASSES):
+        if not len(columns):
+            break
+        reach = LIMIT * scale[columns]
+        sums = await federation.total(FoldMoments(rows=rows, columns=columns, centre=centre[columns], reach=reach))
+        shift, spread = mean_and_sd(sums)
+        at_most = np.sqrt(spread**2 + 2 / np.maximum(sums[0], 1))
+        shrunk = LIMIT * at_most < 0.6
+        columns = columns[shrunk]
+        centre[columns] += (shift * reach)[shrunk]
+        scale[columns] = (at_most * reach)[shrunk]
+    return centre, scale
 
 
 def _exclusions(federation: Federation, minority: Floats, unusual: Floats, is_flag: Flags) -> dict[int, str]:

@@ -33,14 +33,10 @@ class Masker:
         self._secrets: dict[str, bytes] = {}
         self.public_key = self._key.public_key().public_bytes_raw().hex()
 
-    def mask(
-        self, values: NDArray[Any], contributors: tuple[str, ...], keys: Mapping[str, str], use: str
-    ) -> None:
+    def mask(self, values: NDArray[Any], contributors: tuple[str, ...], keys: Mapping[str, str], use: str) -> None:
         """Mask flat integers in place. `use` must name these very values, and be the same at every site."""
         for partner in partners(self._site, contributors):
-            key = HKDF(hashes.SHA256(), 32, self._run.encode(), use.encode()).derive(
-                self._secret(keys[partner])
-            )
+            key = HKDF(hashes.SHA256(), 32, self._run.encode(), use.encode()).derive(self._secret(keys[partner]))
             stream = keystream(key, len(values), values.dtype)
             if self._site < partner:
                 values += stream

@@ -49,7 +49,7 @@ class Layout:
     """Given when the same noise repeats along the leading axes."""
 
     def decode(self, integers: NDArray[Any]) -> Floats:
-        return integers.reshape(self.shape) * np.float64(self.step)
+        return np.multiply(integers.reshape(self.shape), self.step, dtype=np.float64)
 
 
 def noisy_sums(*shape: int) -> Layout:

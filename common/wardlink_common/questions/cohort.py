@@ -14,7 +14,7 @@ TIME_CELLS = len(_SHARES_OF_HORIZON) - 1
 
 
 def time_grid(outcome: Outcome) -> Floats:
-    return outcome.end * _SHARES_OF_HORIZON
+    return np.asarray(outcome.end * _SHARES_OF_HORIZON)
 
 
 class EventCount(Question):

@@ -34,7 +34,7 @@ class Magnitudes(Question):
 
 
 class Moments(Question):
-    """Per term that enough patients hold: the count, sum and sum of squares of its clipped values.
+    """Per term that enough patients hold: the count, sum and sum of squares of its values, and how many are clipped.
 
     The values are u = clip((x - centre) / reach, -1, 1).
     """
@@ -45,11 +45,11 @@ class Moments(Question):
     reach: FloatsField
 
     def layout(self) -> Layout:
-        return Layout((3, len(self.columns)), step=2.0**-40)
+        return Layout((4, len(self.columns)), step=2.0**-40)
 
 
 class FoldMoments(Moments):
-    """The same within a fold, with counts of patients above the centre and unlike their site's commonest."""
+    """Per term: clipped moments, and counts of patients above the centre and unlike their site's commonest."""
 
     release: ClassVar = Release.PERTURBED
 

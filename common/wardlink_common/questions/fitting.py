@@ -1,11 +1,11 @@
 """Questions that fit and tune a model with parameters."""
 
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from wardlink_common.arrays import FloatsField, SinglesField
-from wardlink_common.losses import LossName, suits
+from wardlink_common.losses import Likelihood, LossName, suits
 from wardlink_common.models.base import FoldModel, Form
 from wardlink_common.policy import FOLDS
 from wardlink_common.preprocessing.steps import Preprocessing
@@ -49,7 +49,7 @@ class Information(LossQuestion):
     """The loss, gradient and information matrix of the adjusted Cox or logistic model."""
 
     release: ClassVar = Release.EXACT
-    loss: Literal["cox", "logistic"]
+    loss: Likelihood
     preprocessing: Preprocessing
     coefficients: FloatsField
     """The last one is the intercept."""

@@ -6,7 +6,8 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from wardlink_common.arrays import BitsField, ShortsField
+from wardlink_common.arrays import BitsField, Integers, ShortsField
+from wardlink_common.losses import Likelihood
 from wardlink_common.models.base import Scorer
 from wardlink_common.models.trees import Bins, Splits
 from wardlink_common.preprocessing.steps import Preprocessing
@@ -32,10 +33,10 @@ class Grove(Shared):
 
 
 class TreeCells(LossQuestion):
-    """Per tree node and sampled column, in at most 8 cells: sums of clipped, coarsely rounded residuals."""
+    """Per tree node and sampled column, in at most 8 cells: a count, and a sum of coarsely rounded residuals."""
 
     release: ClassVar = Release.PERTURBED
-    loss: Literal["cox", "logistic"]
+    loss: Likelihood
     grove: Grove
     splits: Splits
     """The levels grown so far."""
@@ -64,9 +65,9 @@ class TreeCells(LossQuestion):
         return self
 
     @cached_property
-    def first_cells(self) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
+    def first_cells(self) -> Integers:
         """Where the cells of each (node, column) start, and at the end their number."""
         return np.concatenate([[0], np.cumsum(np.bitwise_count(self.cuts) + 1, dtype=np.int64)])
 
     def layout(self) -> Layout:
-        return Layout((int(self.first_cells[-1]), 3), self.bits, GRADIENT_STEP, CELL_NOISE)
+        return Layout((int(self.first_cells[-1]), 2), self.bits, GRADIENT_STEP, CELL_NOISE)

@@ -1,0 +1,5 @@
+"""`python -m wardlink`"""
+
+from wardlink.cli import main
+
+main()
