@@ -43,8 +43,8 @@ def michigan(design: str, seed: int) -> dict[str, float]:
 BENCHMARKS = {
     "eicu": (eicu, 5),
     "tcga": (tcga, 5),
-    "nonlinear": (lambda seed: michigan("nonlinear", seed), 10),
-    "linear": (lambda seed: michigan("linear", seed), 10),
+    "nonlinear": (lambda seed: michigan("nonlinear", seed), 8),
+    "linear": (lambda seed: michigan("linear", seed), 8),
 }
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Layout:
     """Given when the same noise repeats along the leading axes."""
 
     def decode(self, integers: NDArray[Any]) -> Floats:
-        return np.multiply(integers.reshape(self.shape), self.step, dtype=np.float64)
+        return np.asarray(integers.reshape(self.shape) * self.step, np.float64)
 
 
 def noisy_sums(*shape: int) -> Layout:
