@@ -7,15 +7,13 @@ from typing import Annotated
 
 import typer
 
-from wardlink.commands.demo import demo
-from wardlink.commands.predict import predict
-from wardlink.commands.simulate import simulate
+from wardlink_common.discovery import import_all
 from wardlink_common.errors import WardlinkError
 
 # A traceback that showed local variables would print patients' data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, simulate, predict):
-    app.command()(command)
+for module in import_all("wardlink.commands"):
+    app.add_typer(module.commands)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,29 +1,34 @@
 """A site's usable patients for one study."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 
 from wardlink_client.tables.features import read_terms
 from wardlink_client.tables.outcome import read_outcome
 from wardlink_client.tables.reading import Table, is_missing
-from wardlink_common.arrays import Floats
+from wardlink_common.arrays import FlagsField, FloatsField
 from wardlink_common.errors import DataError
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.policy import Policy
+from wardlink_common.records import Record
 from wardlink_common.study import Study
 
 
-@dataclass(frozen=True)
-class Cohort:
+class Cohort(Record):
     """Rows are in order of time, events first at equal times, then of id: the table's own order has no effect."""
 
     ids: tuple[str, ...]
     """Each row's patient."""
-    terms: Floats
-    outcomes: Outcomes
+    terms: FloatsField
+    time: FloatsField
+    event: FlagsField
+    horizon: float
     tallies: dict[str, int]
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.time, self.event, self.horizon)
 
     @property
     def patients(self) -> int:
@@ -47,5 +52,11 @@ def read_cohort(table: Table, study: Study, policy: Policy) -> Cohort:
         )
     names = ids.to_numpy(str)
     order = usable[np.lexsort((names[usable], ~event[usable], time[usable]))]
-    outcomes = Outcomes(time[order], event[order], study.outcome.end)
-    return Cohort(tuple(names[order].tolist()), terms[order], outcomes, dict(tallies))
+    return Cohort(
+        ids=tuple(names[order].tolist()),
+        terms=terms[order],
+        time=time[order],
+        event=event[order],
+        horizon=study.outcome.end,
+        tallies=dict(tallies),
+    )

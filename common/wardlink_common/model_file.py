@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from wardlink_common.discovery import import_all
 from wardlink_common.ensemble.model import Ensemble, RiskCurve
 from wardlink_common.errors import WardlinkError
 from wardlink_common.records import Record, Shared, flatten_record, rebuild
@@ -73,6 +74,7 @@ def read_model(path: Path) -> Model:
 
 
 def _read_archive(archive: zipfile.ZipFile, path: Path) -> Model:
+    import_all("wardlink_common.models")  # a kind of record is readable once its module is imported
     manifest = json.loads(archive.read("model.json"))
     if manifest["format"] > FORMAT:
         raise WardlinkError(f"{path} was written by Wardlink {manifest['written_by']}. Upgrade to open it.")

@@ -10,8 +10,6 @@ from wardlink_client.flower.agent import serve
 from wardlink_client.flower.app import client_app
 from wardlink_client.responder import Responder
 from wardlink_client.site import Site
-from wardlink_common.arrays import FlagsField, FloatsField
-from wardlink_common.outcomes import Outcomes
 from wardlink_common.policy import Policy
 from wardlink_common.processes import exit_with_parent
 from wardlink_common.protocol.wire import pack, unpack
@@ -24,11 +22,7 @@ class Handover(Record):
     study: str
     policy: Policy
     secret: str
-    ids: tuple[str, ...]
-    terms: FloatsField
-    time: FloatsField
-    event: FlagsField
-    tallies: dict[str, int]
+    cohort: Cohort
     address: str
     authority: str
     node_key: int
@@ -36,17 +30,12 @@ class Handover(Record):
 
 def handover(site: Site, address: str, authority: bytes, node_key: ec.EllipticCurvePrivateKey) -> bytes:
     """What to write to the process's standard input."""
-    cohort = site.cohort
     record = Handover(
         name=site.name,
         study=site.study.model_dump_json(by_alias=True),
         policy=site.policy,
         secret=site.secret.hex(),
-        ids=cohort.ids,
-        terms=cohort.terms,
-        time=cohort.outcomes.time,
-        event=cohort.outcomes.event,
-        tallies=cohort.tallies,
+        cohort=site.cohort,
         address=address,
         authority=authority.decode(),
         node_key=node_key.private_numbers().private_value,
@@ -59,8 +48,7 @@ def main() -> None:
     given = Handover.model_validate(unpack(sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(8)))))
     exit_with_parent()
     study = Study.model_validate_json(given.study)
-    cohort = Cohort(given.ids, given.terms, Outcomes(given.time, given.event, study.outcome.end), given.tallies)
-    responder = Responder(Site(given.name, study, cohort, given.policy, bytes.fromhex(given.secret)))
+    responder = Responder(Site(given.name, study, given.cohort, given.policy, bytes.fromhex(given.secret)))
     key = ec.derive_private_key(given.node_key, ec.SECP384R1())
     serve(client_app(responder.respond), given.address, given.authority.encode(), key, threading.Event())
 

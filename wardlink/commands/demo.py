@@ -8,7 +8,10 @@ import typer
 import wardlink
 from wardlink.summary import print_summary
 
+commands = typer.Typer()
 
+
+@commands.command()
 def demo(
     out: Annotated[Path, typer.Option(help="The folder for the data and the results.")] = Path("wardlink-demo"),
     seed: int = 0,

@@ -8,7 +8,10 @@ import typer
 import wardlink
 from wardlink_common.files import refuse_overwriting, write_atomically
 
+commands = typer.Typer()
 
+
+@commands.command()
 def predict(
     model: Annotated[Path, typer.Argument(help="A model.wardlink file.")],
     table: Annotated[Path, typer.Argument(help="Patients, with the study's id and feature columns.")],

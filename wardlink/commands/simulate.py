@@ -8,7 +8,10 @@ import typer
 import wardlink
 from wardlink.summary import print_summary
 
+commands = typer.Typer()
 
+
+@commands.command()
 def simulate(
     study: Annotated[Path, typer.Argument(help="The study file.")],
     tables: Annotated[list[Path], typer.Argument(help="One table a site, named by the file's stem.")],
