@@ -1,0 +1,1 @@
+"""Generated multi-site cohorts. No real patient is behind any row."""
