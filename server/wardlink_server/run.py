@@ -1,6 +1,7 @@
 """Runs a study over a link, from the greeting to the finished result."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
@@ -18,6 +19,7 @@ from wardlink_common.version import VERSION
 from wardlink_server.fit_study import fit_study
 from wardlink_server.outputs import StudyResult
 from wardlink_server.results import summarise
+from wardlink_server.task import Facts, Task
 
 Progress = Callable[[int, Sequence[Question]], None]
 """Told each round's number and questions, before it is asked."""
@@ -41,21 +43,32 @@ def open_federation(study: Study, welcomes: dict[str, Welcome], seed: int) -> Fe
     return Federation(study, {site: welcome.rows for site, welcome in welcomes.items()}, policy, seed)
 
 
-def run_study(study: Study, link: Link, seed: int, progress: Progress | None = None) -> StudyResult:
+async def fit_model(federation: Federation, facts: Facts) -> StudyResult:
+    findings = await fit_study(federation)
+    trained = findings.trained
+    fitted = Fitted(ensemble=trained.ensemble, curve=trained.curve if findings.reaches_horizon else None)
+    results = summarise(federation, findings, facts.welcomes, cast(Link, facts), facts.rounds)
+    return StudyResult(Model(federation.study, fitted), results)
+
+
+def default_task(study: Study) -> Task[Any]:
+    return fit_model
+
+
+def run_study(
+    study: Study, link: Link, seed: int, progress: Progress | None = None, task: Task[Any] | None = None
+) -> Any:
+    """The result of `task`, or else of the task that the study implies."""
     welcomes = link.greet()
     check_study(study, tuple(welcomes))
     federation = open_federation(study, welcomes, seed)
-    rounds = 1
+    facts = Facts(welcomes, link.sent, link.received)
 
     def ask_round(questions: Sequence[Question]) -> Sequence[Reply]:
-        nonlocal rounds
-        rounds += 1
+        facts.rounds += 1
         if progress is not None:
-            progress(rounds, questions)
+            progress(facts.rounds, questions)
         return link.ask(questions)
 
     with threadpool_limits(1, "blas"):  # the model must not depend on the number of cores
-        findings = drive(fit_study(federation), ask_round)
-    trained = findings.trained
-    model = Model(study, Fitted(ensemble=trained.ensemble, curve=trained.curve if findings.reaches_horizon else None))
-    return StudyResult(model, summarise(federation, findings, welcomes, link, rounds))
+        return drive((task or default_task(study))(federation, facts), ask_round)
