@@ -6,6 +6,7 @@ from scipy.special import ndtri
 from wardlink_common.arrays import Integers
 from wardlink_common.ensemble.model import Member, RankProbit
 from wardlink_common.federation import Federation
+from wardlink_common.learners.stages import STAGES
 from wardlink_common.learners.training import Candidates, Learner, Training
 from wardlink_common.models.base import FoldModel, Scorer, Sum
 from wardlink_common.preprocessing.bins import cumulative_shares, fit_bins
@@ -25,7 +26,11 @@ async def prepare_training(federation: Federation, rows: Rows, survey: Survey, t
         fit_columns(federation, rows, survey, terms), federation.total(EventCount(rows=rows))
     )
     bins = await fit_bins(federation, rows, columns)
-    return Training(federation, rows, columns, bins, max(patients, events, 2.0), max(events, 1.0))
+    training = Training(federation, rows, columns, bins, max(patients, events, 2.0), max(events, 1.0))
+    for stage in STAGES:
+        if training.width:
+            training = await stage(training)
+    return training
 
 
 async def fit_member(name: str, learner: Learner, folds: list[Training]) -> Member:

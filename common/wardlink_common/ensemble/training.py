@@ -12,6 +12,7 @@ from wardlink_common.ensemble.risk import fit_risk_curve
 from wardlink_common.ensemble.weights import Weighting, solve_weights
 from wardlink_common.federation import Federation
 from wardlink_common.learners.catalogue import chosen_learners
+from wardlink_common.learners.training import Training
 from wardlink_common.models.base import FoldModel
 from wardlink_common.models.linear import Linear
 from wardlink_common.policy import FOLDS
@@ -29,12 +30,13 @@ class Trained:
     curve: RiskCurve
     weighting: Weighting
     periods: Periods
+    folds: list[Training]
 
 
 async def train_ensemble(federation: Federation, sites: tuple[str, ...], survey: Survey, terms: Integers) -> Trained:
     """`terms` indexes the study's terms that the learners may use."""
     rows = Rows(sites=sites)
-    ensemble, (periods, censoring) = await federation.both(
+    (folds, ensemble), (periods, censoring) = await federation.both(
         _fit_members(federation, sites, survey, terms),
         federation.both(fit_periods(federation, rows), _fit_censoring(federation, rows, survey, terms)),
     )
@@ -43,16 +45,18 @@ async def train_ensemble(federation: Federation, sites: tuple[str, ...], survey:
     )
     weighting = solve_weights(sums, len(ensemble.members))
     ensemble = ensemble.replace(weights=weighting.by_rule[federation.study.learners.weights])
-    return Trained(ensemble, await fit_risk_curve(federation, rows, ensemble, periods), weighting, periods)
+    return Trained(ensemble, await fit_risk_curve(federation, rows, ensemble, periods), weighting, periods, folds)
 
 
-async def _fit_members(federation: Federation, sites: tuple[str, ...], survey: Survey, terms: Integers) -> Ensemble:
+async def _fit_members(
+    federation: Federation, sites: tuple[str, ...], survey: Survey, terms: Integers
+) -> tuple[list[Training], Ensemble]:
     folds = await federation.gather(
         prepare_training(federation, Rows(sites=sites, fold=fold), survey, terms) for fold in range(FOLDS)
     )
     learners = chosen_learners(federation.study)
     members = await federation.gather(fit_member(name, learner, folds) for name, learner in learners.items())
-    return Ensemble(members=tuple(members), weights=np.full(len(members), 1 / len(members)))
+    return folds, Ensemble(members=tuple(members), weights=np.full(len(members), 1 / len(members)))
 
 
 async def _fit_censoring(federation: Federation, rows: Rows, survey: Survey, terms: Integers) -> FoldModel | None:

@@ -2,17 +2,20 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from wardlink_common.arrays import Floats, Singles
+from wardlink_common.arrays import Floats, Integers, Singles
 from wardlink_common.federation import Federation, Job
 from wardlink_common.learners.optimiser import Penalty, minimise
 from wardlink_common.losses import Likelihood, LossName, has_intercept, likelihood_of
 from wardlink_common.models.base import Form, Parametric, Scorer
 from wardlink_common.models.trees import Bins
+from wardlink_common.preprocessing.bins import fit_bins
 from wardlink_common.preprocessing.fold import Columns
+from wardlink_common.preprocessing.steps import Step
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.fitting import Gradient
 
@@ -37,6 +40,20 @@ class Training:
     bins: Bins
     patients: float
     events: float
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    """What the stages found, for the report."""
+
+    def keep(self, columns: Integers) -> "Training":
+        """With only these of its columns."""
+        return replace(self, columns=self.columns.keep(columns), bins=Bins(edges=self.bins.edges[columns]))
+
+    async def transform(self, step: Step) -> "Training":
+        """With one more step, which must keep the columns in place and on their scale."""
+        columns = replace(self.columns, preprocessing=self.columns.preprocessing.then(step))
+        return replace(self, columns=columns, bins=await fit_bins(self.federation, self.rows, columns))
+
+    def note(self, **found: object) -> "Training":
+        return replace(self, notes={**self.notes, **found})
 
     @property
     def width(self) -> int:

@@ -26,6 +26,11 @@ class Columns:
     is_flag: Flags
     holders: Floats
 
+    def keep(self, columns: Integers) -> "Columns":
+        preprocessing = self.preprocessing.then(Select(columns=columns))
+        terms = tuple(self.terms[column] for column in columns)
+        return Columns(preprocessing, terms, self.is_flag[columns], self.holders[columns])
+
 
 def fill_values(terms: tuple[Term, ...], mean: Floats, is_flag: Flags) -> Floats:
     """The mean of a number; the mode of a flag or of a feature's levels."""

@@ -67,6 +67,9 @@ class Standardise(Step):
 class Preprocessing(Shared):
     steps: tuple[Step, ...]
 
+    def then(self, step: Step) -> "Preprocessing":
+        return Preprocessing(steps=(*self.steps, step))
+
     def apply(self, terms: Floats) -> Floats:
         for step in self.steps:
             terms = step.apply(terms)
