@@ -3,8 +3,9 @@
 from collections import Counter
 
 import numpy as np
+from pydantic import Field
 
-from wardlink_client.tables.features import read_terms
+from wardlink_client.tables.features import read_extras, read_terms
 from wardlink_client.tables.outcome import read_outcome
 from wardlink_client.tables.reading import Table, is_missing
 from wardlink_common.arrays import FlagsField, FloatsField
@@ -25,6 +26,10 @@ class Cohort(Record):
     event: FlagsField
     horizon: float
     tallies: dict[str, int]
+    numbers: dict[str, FloatsField] = Field(default_factory=dict)
+    """The study's extra columns of numbers and dates (days since 1970); NaN where missing."""
+    texts: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Its extra columns of text; empty where missing."""
 
     @property
     def outcomes(self) -> Outcomes:
@@ -52,6 +57,7 @@ def read_cohort(table: Table, study: Study, policy: Policy) -> Cohort:
         )
     names = ids.to_numpy(str)
     order = usable[np.lexsort((names[usable], ~event[usable], time[usable]))]
+    numbers, texts = read_extras(table, study)
     return Cohort(
         ids=tuple(names[order].tolist()),
         terms=terms[order],
@@ -59,4 +65,6 @@ def read_cohort(table: Table, study: Study, policy: Policy) -> Cohort:
         event=event[order],
         horizon=study.outcome.end,
         tallies=dict(tallies),
+        numbers={name: values[order] for name, values in numbers.items()},
+        texts={name: tuple(values[row] for row in order) for name, values in texts.items()},
     )

@@ -11,6 +11,7 @@ class Term:
     name: str
     feature: str
     role: Literal["value", "level", "missing"]
+    group: str = "clinical"
 
 
 def study_terms(study: Study) -> tuple[Term, ...]:

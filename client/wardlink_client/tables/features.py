@@ -60,3 +60,18 @@ def read_terms(table: Table, study: Study, tallies: Counter[str]) -> Floats:
             columns.append(np.where(missing, np.nan, values))
         columns.append(missing.astype(np.float64))
     return np.column_stack(columns)
+
+
+def read_extras(table: Table, study: Study) -> tuple[dict[str, Floats], dict[str, tuple[str, ...]]]:
+    numbers, texts = {}, {}
+    for name, kind in study.extra_columns().items():
+        text = table.text(name).mask(is_missing, "")
+        if kind == "text":
+            texts[name] = tuple(text)
+        elif kind == "number":
+            numbers[name] = read_numbers(table, name)
+        else:
+            dates = pd.to_datetime(text, format="ISO8601", errors="coerce")
+            table.refuse(name, (dates.isna() & (text != "")).to_numpy(), "not a date.")
+            numbers[name] = ((dates - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(np.float64)
+    return numbers, texts

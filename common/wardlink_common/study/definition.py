@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from wardlink_common.study.features import Feature
 from wardlink_common.study.learners import Learners
 from wardlink_common.study.outcome import Outcome
-from wardlink_common.study.section import Section
+from wardlink_common.study.section import ColumnKind, Section
 from wardlink_common.study.validation import Validation
 
 
@@ -25,6 +25,10 @@ class Study(Section):
             if column in self.features:
                 raise ValueError(f"'{column}' is the study's {role} column, so it cannot be a feature too")
         return self
+
+    def extra_columns(self) -> dict[str, ColumnKind]:
+        sections = [section for _, section in self if isinstance(section, Section)]
+        return {name: kind for section in sections for name, kind in section.extra_columns().items()}
 
     def training_sites(self, sites: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(site for site in sites if site not in self.validation.external)

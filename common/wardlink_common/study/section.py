@@ -4,11 +4,13 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from wardlink_common.errors import StudyError
+
+ColumnKind = Literal["number", "date", "text"]
 
 
 def suggestion(typed: str, known: list[str]) -> str:
@@ -32,6 +34,10 @@ class Section(BaseModel):
                 hint = suggestion(str(key), known) or f" The keys here are: {', '.join(known)}."
                 raise ValueError(f"unknown key '{key}'.{hint}")
         return data
+
+    def extra_columns(self) -> dict[str, ColumnKind]:
+        """The columns that this part of a study needs from each site, besides the features and the outcome."""
+        return {}
 
 
 SectionType = TypeVar("SectionType", bound=Section)
