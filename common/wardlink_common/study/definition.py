@@ -14,6 +14,8 @@ from wardlink_common.study.validation import Validation
 class Study(Section):
     name: str = Field(min_length=1)
     id: str
+    rows_per_patient: int = Field(default=1, ge=1, le=100)
+    """The most rows that one patient may have. Noise grows with it, since it must hide all of them."""
     outcome: Outcome
     features: dict[str, Feature] = Field(min_length=1)
     learners: Learners = Learners()
