@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,36 @@ from wardlink_common.arrays import Floats
 from wardlink_common.policy import FOLDS
 from wardlink_common.records import Record, Shared
 from wardlink_common.study import Study
+from wardlink_common.subgroups import declared_subgroups
 
 
 class Rows(Shared):
-    """Patients are named by site and fold, never by a free predicate."""
+    """Patients are named by site, period, split, fold and declared subgroup, never by a free predicate."""
 
     sites: tuple[str, ...] = Field(min_length=1)
     fold: int | None = Field(default=None, ge=0, lt=FOLDS)
     """With a fold: the patients outside it, or inside it if `held_out`."""
     held_out: bool = False
+    period: Literal["training", "test"] = "training"
+    """The test period of a temporal validation is reached only by naming it."""
+    split: int | None = Field(default=None, ge=0)
+    """In repeated cross-validation: the patients whom this split trains on, or tests on if `period` is "test"."""
+    subgroup: tuple[str, str] | None = None
+    """A declared column, and one of its labels."""
+
+    @property
+    def narrowed(self) -> bool:
+        """Such rows may be a few patients, or leave a few over, so only a perturbed answer may cover them."""
+        return self.fold is not None or self.subgroup is not None or (self.split is not None and self.period == "test")
+
+    def declared_in(self, study: Study) -> bool:
+        if self.subgroup is not None:
+            groups = declared_subgroups(study).get(self.subgroup[0])
+            if groups is None or self.subgroup[1] not in groups.labels:
+                return False
+        if self.split is not None:
+            return self.split < study.validation.repeats * FOLDS
+        return self.period == "training" or study.validation.temporal is not None
 
 
 class Release(Enum):
@@ -61,6 +82,10 @@ class Question(Record):
     """The first line of each kind's docstring tells a privacy officer what its answer holds."""
 
     release: ClassVar[Release]
+    weighs_patients: ClassVar[bool] = False
+    """A patient's rows add up to one, so the noise need not grow with the study's `rows_per_patient`."""
+    tests: ClassVar[bool] = False
+    """Nothing is fitted to the answer, so it may cover patients who are kept for testing."""
     rows: Rows
 
     def layout(self) -> Layout:
@@ -72,3 +97,18 @@ class Question(Record):
 
     def allowed_in(self, study: Study) -> bool:
         return True
+
+    def objection_to_rows(self, study: Study, training_sites: tuple[str, ...]) -> str | None:
+        """Why a site must not answer this about these rows, as the end of a sentence that starts with its kind."""
+        rows = self.rows
+        if not rows.declared_in(study):
+            return "names a subgroup, period or split that the study does not declare"
+        if rows.period == "test" and not self.tests:
+            return "cannot cover patients who are kept for testing"
+        if rows.narrowed and self.release is not Release.PERTURBED:
+            return "is not perturbed, so it cannot cover one fold or subgroup"
+        if rows.split is not None and self.release is Release.OWN_RESULT:
+            return "is the site's own result, so it cannot cover one split"
+        if self.release is Release.EXACT and rows.digest != Rows(sites=training_sites).digest:
+            return "is exact, so it must cover all training sites"
+        return None
