@@ -1,0 +1,67 @@
+"""Masks, checked against their image in physical space."""
+
+import numpy as np
+import SimpleITK as sitk
+
+from wardlink_client.images.grids import describe, is_unplaced, on_grid_of, steps, without_single_axes
+from wardlink_client.images.reading import ImageSource, load, name_of
+from wardlink_common.arrays import Flags
+from wardlink_common.errors import DataError
+
+_ROUNDING = 0.1  # of a voxel, anywhere in the mask
+
+
+def read_mask(source: ImageSource, image: sitk.Image) -> sitk.Image:
+    """The mask on the image's own grid, with its labels as they are in the file."""
+    mask = without_single_axes(load(source, labels=True), image.GetDimension())
+    return align_mask(mask, image, name_of(source, "mask"))
+
+
+def align_mask(mask: sitk.Image, image: sitk.Image, name: str = "The mask") -> sitk.Image:
+    """Reorder, flip and pad the mask's axes to match the image. Nothing is interpolated."""
+    if mask.GetDimension() == image.GetDimension():
+        if (aligned := _same_voxels(mask, image)) is not None:
+            return aligned
+        if mask.GetSize() == image.GetSize() and (is_unplaced(mask) or is_unplaced(image)):
+            return on_grid_of(image, sitk.GetArrayViewFromImage(mask))
+    raise DataError(
+        f"{name} does not lie on the image's voxels. Check that it belongs to this image.\n"
+        f"  image: {describe(image)}\n  mask:  {describe(mask)}"
+    )
+
+
+def _same_voxels(mask: sitk.Image, image: sitk.Image) -> sitk.Image | None:
+    # A mask's index i is the image's index turn @ i + shift.
+    turn = np.linalg.solve(steps(image), steps(mask))
+    shift = np.linalg.solve(steps(image), np.subtract(mask.GetOrigin(), image.GetOrigin()))
+    whole_turn, whole_shift = np.rint(turn).astype(int), np.rint(shift).astype(int)
+    last = np.array(mask.GetSize()) - 1
+    error = np.abs(turn - whole_turn) @ last + np.abs(shift - whole_shift)
+    if error.max() > _ROUNDING or not np.array_equal(whole_turn @ whole_turn.T, np.eye(len(turn))):
+        return None
+    low, high = np.sort([whole_shift, whole_turn @ last + whole_shift], axis=0)
+    after = np.array(image.GetSize()) - 1 - high
+    partial = low.any() or after.any()
+    if min(low.min(), after.min()) < 0 or (partial and (is_unplaced(mask) or is_unplaced(image))):
+        return None
+    voxels = sitk.GetArrayViewFromImage(mask).T.transpose(np.abs(whole_turn).argmax(axis=1))
+    voxels = np.flip(voxels, tuple(np.flatnonzero(whole_turn.sum(axis=1) < 0))).T
+    return on_grid_of(image, np.pad(voxels, np.column_stack([low, after])[::-1]) if partial else voxels)
+
+
+def region_of(mask: sitk.Image, label: int | None = None, name: str = "The mask") -> Flags:
+    """The voxels with the label. With none named, a mask must hold one value beside zero, whatever it is."""
+    voxels = sitk.GetArrayViewFromImage(mask)
+    marked: Flags = voxels != 0
+    values = voxels[marked]
+    if not np.isfinite(values).all():
+        raise DataError(f"{name} holds values that are not numbers.")
+    if not values.size or (label in (None, 1) and values.min() == values.max()):
+        return marked
+    if label is not None and (chosen := np.asarray(voxels == label)).any():
+        return chosen
+    found = np.unique(values)
+    listed = ", ".join(f"{value:g}" for value in found[:12]) + (f", ... ({len(found)} values)" * (len(found) > 12))
+    if label is None:
+        raise DataError(f"{name} holds several labels: {listed}. Choose one with 'label'.")
+    raise DataError(f"{name} has no label {label}. It holds: {listed}.")
