@@ -52,10 +52,14 @@ class Gate:
         layout, contributors = question.layout(), len(question.rows.sites)
         if question.release in (Release.GUARDED, Release.OWN_RESULT) and not self._enough_events:
             return np.zeros(math.prod(layout.shape), np.int64)
-        answer = _to_integers(ANSWERS[type(question)](question, self.workspace), layout, contributors)
+        try:
+            answer = _to_integers(ANSWERS[type(question)](question, self.workspace), layout, contributors)
+        except IndexError as error:
+            raise RefusedError("not allowed", "A question names a column that the study does not have.") from error
         if layout.noise:
             shape = layout.noise_shape or layout.shape
-            variance = (layout.noise / layout.step) ** 2 / contributors
+            rows_each = 1 if getattr(question, "weighs_patients", False) else self.workspace.study.rows_per_patient
+            variance = (rows_each * layout.noise / layout.step) ** 2 / contributors
             answer += self.workspace.randomness.noise(question.measures(), math.prod(shape), variance).reshape(shape)
         return answer.ravel()
 

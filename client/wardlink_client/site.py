@@ -21,14 +21,13 @@ class Site:
     policy: Policy
     secret: bytes
 
-    def welcome(self, mask_key: str = "") -> Welcome:
+    def welcome(self) -> Welcome:
         return Welcome(
             version=VERSION,
             policy=self.policy,
             patients=self.cohort.patients,
             rows=len(self.cohort.ids),
             tallies=self.cohort.tallies,
-            mask_key=mask_key,
         )
 
     def open_gate(self, roster: tuple[str, ...]) -> Gate:

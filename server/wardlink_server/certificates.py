@@ -3,6 +3,7 @@
 import datetime
 import ipaddress
 from dataclasses import dataclass
+from typing import Self, cast
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -15,9 +16,15 @@ class Credential:
     key: ec.EllipticCurvePrivateKey
     certificate: x509.Certificate
 
+    @classmethod
+    def from_pem(cls, pem: bytes) -> Self:
+        key = cast(ec.EllipticCurvePrivateKey, serialization.load_pem_private_key(pem, None))
+        return cls(key, x509.load_pem_x509_certificate(pem))
+
     @property
-    def key_pem(self) -> bytes:
-        return self.key.private_bytes(
+    def pem(self) -> bytes:
+        """The certificate and its private key."""
+        return self.certificate_pem + self.key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
 

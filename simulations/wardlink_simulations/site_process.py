@@ -1,15 +1,17 @@
 """One simulated site as a process of its own. Its patients arrive on standard input and touch no disk."""
 
+import os
 import sys
 import threading
-
-from cryptography.hazmat.primitives.asymmetric import ec
+from pathlib import Path
 
 from wardlink_client.cohort import Cohort
-from wardlink_client.flower.agent import serve
-from wardlink_client.flower.app import client_app
+from wardlink_client.flower.agent import Agent
 from wardlink_client.responder import Responder
 from wardlink_client.site import Site
+from wardlink_common.devices import Device, device_setting, set_device
+from wardlink_common.enrolment.documents import Invite
+from wardlink_common.enrolment.identity import Identity
 from wardlink_common.policy import Policy
 from wardlink_common.processes import exit_with_parent
 from wardlink_common.protocol.wire import pack, unpack
@@ -23,12 +25,14 @@ class Handover(Record):
     policy: Policy
     secret: str
     cohort: Cohort
-    address: str
-    authority: str
-    node_key: int
+    device: Device
+    folder: str
+    """Where the paths of images start from."""
+    invite: str
+    identity: str
 
 
-def handover(site: Site, address: str, authority: bytes, node_key: ec.EllipticCurvePrivateKey) -> bytes:
+def handover(site: Site, invite: Invite, identity: Identity) -> bytes:
     """What to write to the process's standard input."""
     record = Handover(
         name=site.name,
@@ -36,9 +40,10 @@ def handover(site: Site, address: str, authority: bytes, node_key: ec.EllipticCu
         policy=site.policy,
         secret=site.secret.hex(),
         cohort=site.cohort,
-        address=address,
-        authority=authority.decode(),
-        node_key=node_key.private_numbers().private_value,
+        device=device_setting(),
+        folder=str(Path.cwd()),
+        invite=invite.model_dump_json(),
+        identity=identity.private,
     )
     message = pack(record)
     return len(message).to_bytes(8) + message
@@ -47,10 +52,13 @@ def handover(site: Site, address: str, authority: bytes, node_key: ec.EllipticCu
 def main() -> None:
     given = Handover.model_validate(unpack(sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(8)))))
     exit_with_parent()
+    node_file = Path.cwd() / f"{os.getpid()}.node"
+    os.chdir(given.folder)
+    set_device(given.device)
     study = Study.model_validate_json(given.study)
     responder = Responder(Site(given.name, study, given.cohort, given.policy, bytes.fromhex(given.secret)))
-    key = ec.derive_private_key(given.node_key, ec.SECP384R1())
-    serve(client_app(responder.respond), given.address, given.authority.encode(), key, threading.Event())
+    agent = Agent(Invite.model_validate_json(given.invite), Identity(given.identity), node_file)
+    agent.serve(responder.respond, threading.Event())
 
 
 if __name__ == "__main__":

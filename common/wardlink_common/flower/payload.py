@@ -1,9 +1,10 @@
-"""Wardlink's message as one bytes value: each further object in a Flower message costs an HTTP request."""
+"""Wardlink's message as one bytes value in a Flower message."""
 
 from flwr.app import ConfigRecord, Message, RecordDict
 
 MESSAGE_TYPE = "query"
-POLL_SECONDS = 0.01
+NUDGE = b""
+"""Asks nothing. A site takes messages in order, so a reply to this shows that an earlier, unanswered one was lost."""
 
 
 def wrap(payload: bytes) -> RecordDict:
@@ -11,7 +12,7 @@ def wrap(payload: bytes) -> RecordDict:
 
 
 def unwrap(message: Message) -> bytes:
-    """Empty for a message of any other shape, which the reader then finds malformed."""
+    """Empty for a message of any other shape."""
     record = message.content.config_records.get("wardlink") if message.has_content() else None
     payload = None if record is None else record.get("payload")
     return payload if isinstance(payload, bytes) else b""

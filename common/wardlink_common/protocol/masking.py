@@ -25,11 +25,15 @@ def partners(site: str, contributors: tuple[str, ...]) -> list[str]:
 
 
 class Masker:
-    """One site's masks for one run. Its key is new for each run, and never stored."""
+    """One site's masks for one run. Its key is new at each greeting, and never written to disk."""
 
-    def __init__(self, site: str, run: str) -> None:
+    @staticmethod
+    def new_secret() -> str:
+        return X25519PrivateKey.generate().private_bytes_raw().hex()
+
+    def __init__(self, site: str, run: str, secret: str) -> None:
         self._site, self._run = site, run
-        self._key = X25519PrivateKey.generate()
+        self._key = X25519PrivateKey.from_private_bytes(bytes.fromhex(secret))
         self._secrets: dict[str, bytes] = {}
         self.public_key = self._key.public_key().public_bytes_raw().hex()
 

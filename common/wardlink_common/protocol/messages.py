@@ -1,5 +1,6 @@
-"""The messages of a run: a greeting, then rounds of questions."""
+"""The messages of a run: a proposal, a greeting, then rounds of questions."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -9,6 +10,23 @@ from pydantic import Field
 from wardlink_common.policy import Policy
 from wardlink_common.questions.base import Question
 from wardlink_common.records import Record, Shared
+
+LARGEST_MESSAGE = 2**28
+"""In bytes."""
+
+
+class Enquiry(Record):
+    """Asks how a proposal stands. It brings the proposal only to a site that has said it does not know it."""
+
+    proposal: str = ""
+
+
+State = Literal["unknown", "pending", "approved", "expired", "withdrawn"]
+
+
+class Standing(Record):
+    version: str
+    state: State
 
 
 class Hello(Record):
@@ -27,11 +45,20 @@ class Welcome(Record):
     rows: int
     tallies: dict[str, int]
     """What reading the table left out or changed: a fixed description, and how often."""
+    snapshot: str = ""
+    """Changes when the site's data do. It is keyed with the site's secret, so it says nothing of them."""
     mask_key: str = ""
+    mask_signature: str = ""
 
 
 class MaskKeys(Shared):
     by_site: dict[str, str]
+    signatures: dict[str, str] = Field(default_factory=dict)
+
+
+def questions_digest(questions: Sequence[Question]) -> str:
+    """Equal for a round that is asked again, with whatever keys."""
+    return hashlib.sha256(" ".join(question.digest for question in questions).encode()).hexdigest()
 
 
 class Round(Record):
@@ -51,9 +78,31 @@ class Resend(Record):
     """The site no longer holds a shared part that the round names."""
 
 
-Reason = Literal["malformed", "no run", "not allowed", "out of range", "internal"]
+Reason = Literal[
+    "malformed",
+    "too large",
+    "unsigned",
+    "version",
+    "not approved",
+    "expired",
+    "withdrawn",
+    "snapshot",
+    "budget",
+    "no run",
+    "not allowed",
+    "out of range",
+    "internal",
+]
 EXPLANATIONS: dict[Reason, str] = {
     "malformed": "could not read the coordinator's message",
+    "too large": f"met a message above the limit of {LARGEST_MESSAGE >> 20} MB",
+    "unsigned": "does not know this coordinator's signature; it needs the current invite.toml",
+    "version": "now runs another version of Wardlink than the one that began the run",
+    "not approved": "has not approved this study",
+    "expired": "approved this study, but the approval has expired",
+    "withdrawn": "has withdrawn from this study",
+    "snapshot": "no longer has the snapshot of its data that the run began with",
+    "budget": "has answered as many rounds as it approved",
     "no run": "has no open run; it may have been restarted",
     "not allowed": "refused a question that its rules do not allow",
     "out of range": "computed a sum that is too large to send",

@@ -1,26 +1,37 @@
-"""Drives a stock SuperLink from this process. The coordinator's only use of Flower's private modules."""
+"""A run on the coordinator's own SuperLink, driven from this process through Flower's private modules."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TypeVar
 
 import httpx
 from flwr.cli.build import build_fab_from_files
-from flwr.common.serde import run_from_proto
-from flwr.proto.control_pb2 import RegisterNodeRequest, StartRunRequest
+from flwr.common.constant import SUPERLINK_NODE_ID
+from flwr.proto.control_pb2 import ListNodesRequest, StartRunRequest, StopRunRequest
 from flwr.proto.fab_pb2 import Fab
-from flwr.proto.runtime_pb2 import AcquireTaskRequest, PullTaskInputRequest
-from flwr.serverapp import Grid
-from flwr.supercore.constant import TaskType
+from flwr.proto.message_pb2 import Metadata
+from flwr.proto.runtime_pb2 import (
+    AcquireTaskRequest,
+    PullAppMessagesRequest,
+    PullTaskInputRequest,
+    PushAppMessagesRequest,
+    SendTaskHeartbeatRequest,
+)
+from flwr.supercore.constant import NodeStatus, TaskType
 from flwr.supercore.control import ControlHttpClient
-from flwr.supercore.heartbeat import HeartbeatSender, make_task_heartbeat_fn_http
-from flwr.supercore.inflatable.inflatable_utils import pull_objects
+from flwr.supercore.interceptors import RuntimeTokenHttpInterceptor
+from flwr.supercore.protobuf.client import ProtobufClient, ProtobufClientInterceptor
 from flwr.supercore.runtime import RuntimeHttpClient
-from flwr.supercore.task_identity import TaskIdentity
-from flwr.superlink.grid import HttpGrid
 
-from wardlink_common.errors import FederationError
-from wardlink_common.flower.payload import POLL_SECONDS
+from wardlink_common.flower.inline import inline_message, inline_payload
+from wardlink_server.coordinator.home import Door
+from wardlink_server.flower.front import TOKEN_HEADER
+
+Client = TypeVar("Client", bound=ProtobufClient)
+HEARTBEAT_SECONDS = 10
 
 # A run needs an app, but this one holds no code, and no party ever fetches it.
 _EMPTY_APP = b"""
@@ -34,39 +45,63 @@ serverapp = "none:app"
 clientapp = "none:app"
 """
 
-# A reply is announced before its content is up, and the Grid has no setting for its one-second wait.
-(pull_objects.__kwdefaults__ or {})["initial_backoff"] = POLL_SECONDS
+
+def _client(kind: type[Client], door: Door, *interceptors: ProtobufClientInterceptor) -> Client:
+    client = kind(f"http://127.0.0.1:{door.port}", interceptors=interceptors, verify=False)
+    client.close()  # Flower's connection would follow a proxy, which must never see the token
+    client._client = httpx.Client(headers={TOKEN_HEADER: door.token}, trust_env=False, verify=False, timeout=60)
+    return client
 
 
-def register_sites(address: str, authority: bytes, public_keys: Mapping[str, bytes]) -> dict[str, int]:
-    """Admit each site's PEM public key, and return its node id."""
-    with ControlHttpClient.from_server_address(address, False, authority, []) as control:
+def online_nodes(door: Door) -> dict[bytes, int]:
+    """Node ids by PEM public key."""
+    with _client(ControlHttpClient, door) as control:
+        nodes = control.ListNodes(ListNodesRequest()).nodes_info
+    return {node.public_key: node.node_id for node in nodes if node.status == NodeStatus.ONLINE}
+
+
+class FlowerRun:
+    """Any call raises `httpx.HTTPError` once the SuperLink has gone."""
+
+    def __init__(self, door: Door) -> None:
+        self.door = door
+        app, _ = build_fab_from_files({"pyproject.toml": _EMPTY_APP})
+        with _client(ControlHttpClient, door) as control, _client(RuntimeHttpClient, door) as runtime:
+            control.StartRun(StartRunRequest(fab=Fab(hash_str=hashlib.sha256(app).hexdigest(), content=app)))
+            token = runtime.AcquireTask(AcquireTaskRequest(supported_task_types=[TaskType.SERVER_APP])).token
+        self._runtime = _client(RuntimeHttpClient, door, RuntimeTokenHttpInterceptor(token=token))
+        task = self._runtime.PullTaskInput(PullTaskInputRequest())
+        self._run, self._task = task.run.run_id, task.task_id
+        self._closed = threading.Event()
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    def push(self, letters: Iterable[tuple[int, bytes, float]]) -> list[str]:
+        """Each letter is a node, a payload and its lifetime in seconds. Returns their ids."""
+        request = PushAppMessagesRequest()
+        for node, payload, lifetime in letters:
+            route = Metadata(run_id=self._run, src_node_id=SUPERLINK_NODE_ID, src_task_id=self._task, dst_node_id=node)
+            route.created_at, route.ttl = time.time(), lifetime
+            message, tree = inline_message(payload, route)
+            request.messages_list.append(message)
+            request.message_object_trees.append(tree)
+        self._runtime.PushMessages(request)
+        return [message.metadata.message_id for message in request.messages_list]
+
+    def pull(self, ids: Iterable[str]) -> dict[str, bytes | None]:
+        """Replies by the id that they answer. None if that message expired or its node went offline."""
+        replies = self._runtime.PullMessages(PullAppMessagesRequest(message_ids=ids)).messages_list
         return {
-            site: control.RegisterNode(RegisterNodeRequest(public_key=key)).node_id for site, key in public_keys.items()
+            reply.metadata.reply_to_message_id: None if reply.HasField("error") else inline_payload(reply)
+            for reply in replies
         }
 
+    def close(self) -> None:
+        self._closed.set()
+        with suppress(httpx.HTTPError), _client(ControlHttpClient, self.door) as control:
+            control.StopRun(StopRunRequest(run_id=self._run))
+        self._runtime.close()
 
-@contextmanager
-def open_grid(address: str, authority: bytes) -> Iterator[Grid]:
-    """Start a run and take its ServerApp task."""
-    app, _ = build_fab_from_files({"pyproject.toml": _EMPTY_APP})
-    with ControlHttpClient.from_server_address(address, False, authority, []) as control:
-        control.StartRun(StartRunRequest(fab=Fab(hash_str=hashlib.sha256(app).hexdigest(), content=app)))
-    with RuntimeHttpClient.from_server_address(address, False, authority, []) as runtime:
-        token = runtime.AcquireTask(AcquireTaskRequest(supported_task_types=[TaskType.SERVER_APP])).token
-    grid = HttpGrid(address, root_certificates=authority, token=token)
-    grid._retry_invoker.max_tries = 3  # by default it waits for ever on a SuperLink that has died
-    heartbeat = HeartbeatSender(make_task_heartbeat_fn_http(grid._runtime_client))
-    heartbeat.start()
-    try:
-        task = grid._runtime_client.PullTaskInput(PullTaskInputRequest())
-        TaskIdentity.task_id, TaskIdentity.run_id = task.task_id, task.run.run_id
-        TaskIdentity.node_id = task.context.node_id
-        grid.set_run(run_from_proto(task.run))
-        yield grid
-    except httpx.HTTPError as error:
-        raise FederationError(f"The connection to the SuperLink failed: {error}") from error
-    finally:
-        if heartbeat.is_running:
-            heartbeat.stop()
-        grid.close()
+    def _beat(self) -> None:
+        while not self._closed.wait(HEARTBEAT_SECONDS):
+            with suppress(httpx.HTTPError, RuntimeError):  # the next push or pull meets the same fault
+                self._runtime.SendTaskHeartbeat(SendTaskHeartbeatRequest())

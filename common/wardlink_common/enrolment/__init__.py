@@ -1,0 +1,1 @@
+"""Who the parties are, and what they agree to: keys, invitations, proposals."""

@@ -1,0 +1,1 @@
+"""The coordinator of a real federation: its folder, its proposals, and runs that survive faults."""
