@@ -26,4 +26,7 @@ $(VENV)/product.stamp: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/dev.stamp: $(VENV)/product.stamp
 	$(INSTALL) --editable ".[dev,references]"
+	# The radiomics reference builds only on Python 3.11, and only in two steps.
+	if $(BIN)/python -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then \
+		$(INSTALL) setuptools wheel versioneer && $(INSTALL) --no-build-isolation pyradiomics==3.0.1; fi
 	touch $@

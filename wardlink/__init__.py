@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wardlink.api.experiments import experiment as experiment
     from wardlink.api.models import load_model as load_model
     from wardlink.api.simulation import simulate as simulate
     from wardlink_common.errors import WardlinkError as WardlinkError
@@ -12,8 +13,11 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "WardlinkError": "wardlink_common.errors",
+    "experiment": "wardlink.api.experiments",
+    "extract_features": "wardlink.api.radiomics",
     "load_model": "wardlink.api.models",
     "load_study": "wardlink_common.study",
+    "segment": "wardlink.api.segmentation",
     "simulate": "wardlink.api.simulation",
 }
 __all__ = list(_HOMES)
