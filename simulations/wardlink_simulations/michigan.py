@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from wardlink_common.arrays import Floats
+from wardlink_common.arrays import Flags, Floats
 from wardlink_common.study import Study, load_study
 
 COLUMNS = [f"x{number}" for number in range(1, 23)]
@@ -20,7 +20,10 @@ class Generated:
     study: Study
 
 
-def michigan_cohort(design: Design, seed: int, patients: int = 2300, censoring: float = 0.6) -> Generated:
+def michigan_cohort(
+    design: Design, seed: int, patients: int = 2300, censoring: float = 0.6, missing: float = 0.0
+) -> Generated:
+    """`censoring` is the share of patients who are censored, and `missing` that of each covariate's values."""
     random = np.random.default_rng(seed)
     x = np.sqrt(0.8) * random.normal(size=(patients, 22)) + np.sqrt(0.2) * random.normal(size=(patients, 1))
     if design == "linear":
@@ -30,6 +33,8 @@ def michigan_cohort(design: Design, seed: int, patients: int = 2300, censoring: 
     event_time, censor_time = random.exponential(size=(2, patients)) * np.exp(-np.array([event_log, censor_log]))
     censor_time *= np.quantile(event_time / censor_time, 1 - censoring)
     time = np.minimum(event_time, censor_time)
+    if missing:
+        x = np.where(_missing_at_random(x, missing, random), np.nan, x)
     table = pd.DataFrame(x, columns=COLUMNS).assign(
         id=np.arange(patients), time=time, event=(event_time <= censor_time).astype(int), log_hazard=event_log
     )
@@ -46,6 +51,13 @@ def michigan_cohort(design: Design, seed: int, patients: int = 2300, censoring: 
         table,
         load_study({"name": f"michigan-{design}", "id": "id", "outcome": outcome, "features": features}),
     )
+
+
+def _missing_at_random(x: Floats, share: float, random: np.random.Generator) -> Flags:
+    """The paper's Appendix B: the log odds are linear in the other covariates. It does not give their range."""
+    slopes = random.uniform(-0.3, 0.3, (x.shape[1],) * 2) * (1 - np.eye(x.shape[1]))
+    tendency = x @ slopes + random.logistic(size=x.shape)
+    return np.asarray(tendency > np.quantile(tendency, 1 - share, axis=0))
 
 
 def _nonlinear(covariates: Floats) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from wardlink.progress import round_progress
 from wardlink_client.prediction import Predictor
+from wardlink_common.devices import Device, using_device
 from wardlink_common.files import check_output_folder
 from wardlink_common.study.loading import StudySource, load_study
 from wardlink_simulations.simulate import Transport, simulate_study
@@ -32,6 +33,7 @@ def simulate(
     seed: int = 0,
     min_patients: int = 10,
     transport: Transport = "local",
+    device: Device = "auto",
     progress: bool = False,
 ) -> Simulation:
     """Run a study on simulated sites, under the same privacy rules as a real federation.
@@ -43,7 +45,7 @@ def simulate(
     definition = load_study(study)
     if out is not None:
         check_output_folder(Path(out))
-    with round_progress(progress) as on_round:
+    with using_device(device), round_progress(progress) as on_round:
         result = simulate_study(definition, tables, site_column, seed, min_patients, transport, on_round)
     if out is not None:
         result.save(Path(out))

@@ -7,6 +7,7 @@ import typer
 
 import wardlink
 from wardlink.summary import print_summary
+from wardlink_common.devices import Device
 
 commands = typer.Typer()
 
@@ -22,6 +23,7 @@ def simulate(
     transport: Annotated[
         Literal["local", "flower"], typer.Option(help="In this process, or through Flower on loopback.")
     ] = "local",
+    device: Annotated[Device, typer.Option(help="Where the sites compute.")] = "auto",
 ) -> None:
     """Run a study on this machine, with each table as a site."""
     simulation = wardlink.simulate(
@@ -32,6 +34,7 @@ def simulate(
         seed=seed,
         min_patients=min_patients,
         transport=transport,
+        device=device,
         progress=True,
     )
     print_summary(simulation.results, out)

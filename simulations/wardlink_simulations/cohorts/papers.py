@@ -81,13 +81,18 @@ def paper_cohort(
     patients: int | None = None,
     sites: int | None = None,
     differences: Differences | None = None,
+    lost_share: float = 0.0,
 ) -> pd.DataFrame:
-    """One row a patient: `id`, `site`, `days`, `event` (by day 28), `admitted` (a date) and the features."""
+    """One row a patient: `id`, `site`, `days`, `event` (by day 28), `lost`, `admitted` (a date), the features."""
     if paper not in PAPERS:
         raise WardlinkError(f"There is no cohort '{paper}'. The cohorts are: {', '.join(PAPERS)}.")
     plan = PAPERS[paper]
     plan = replace(
-        plan, patients=patients or plan.patients, sites=sites or plan.sites, differences=differences or plan.differences
+        plan,
+        patients=patients or plan.patients,
+        sites=sites or plan.sites,
+        differences=differences or plan.differences,
+        lost_share=lost_share,
     )
     drawn = draw(plan, seed)
     admitted = np.datetime64("2020-03-04") + np.random.default_rng([abs(seed), 1]).integers(0, 118, plan.patients)
@@ -96,6 +101,7 @@ def paper_cohort(
         "site": np.array(site_names(plan.sites))[drawn.site],
         "days": drawn.time.round(1),
         "event": drawn.event.astype(int),
+        "lost": drawn.lost.astype(int),
         "admitted": admitted.astype(str),
     }
     return pd.concat([pd.DataFrame(front), drawn.features], axis=1)

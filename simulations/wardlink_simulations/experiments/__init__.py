@@ -1,0 +1,1 @@
+"""Repeated comparisons of ways to train."""

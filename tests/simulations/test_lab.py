@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lifelines import CoxPHFitter
+
+import wardlink
+from support import cohort, study_for, wardlink_command
+from wardlink_client.tables.reading import read_table
+from wardlink_common.errors import WardlinkError
+from wardlink_simulations.cohorts.from_study import rehearsal_tables
+from wardlink_simulations.cohorts.generator import Blueprint, Column, Differences, draw, site_sizes
+from wardlink_simulations.cohorts.named import named_cohort
+from wardlink_simulations.demo import STUDY
+from wardlink_simulations.michigan import COLUMNS, michigan_cohort
+from wardlink_simulations.splitting import split_at_random, write_sites
+
+ALIKE = dict.fromkeys(["size", "case_mix", "baseline_risk", "censoring", "missingness", "scanner"], 0)
+
+
+@given(seed=st.integers(0, 1000), censoring=st.floats(0.3, 0.85), missing=st.sampled_from([0, 0.1, 0.2]))
+def test_michigan_cohorts_meet_their_rates(seed, censoring, missing):
+    table = michigan_cohort("nonlinear", seed, 1000, censoring, missing).table
+    assert 1 - table.event.mean() == pytest.approx(censoring, abs=0.002)
+    np.testing.assert_allclose(table[COLUMNS].isna().mean(), missing, atol=0.002)
+
+
+def test_the_true_log_hazard_has_a_cox_coefficient_of_one():
+    table = michigan_cohort("nonlinear", seed=0, patients=4000).table
+    fitted = CoxPHFitter().fit(table[["time", "event", "log_hazard"]], "time", "event")
+    assert fitted.params_.log_hazard == pytest.approx(1, abs=0.06)
+
+
+@given(seed=st.integers(0, 1000), sites=st.integers(1, 60), spread=st.floats(0, 3))
+def test_site_sizes_add_up_and_none_is_too_small(seed, sites, spread):
+    sizes = site_sizes(600, sites, spread, np.random.default_rng(seed))
+    assert sizes.sum() == 600 and sizes.min() >= 10
+
+
+@pytest.mark.parametrize("dial", ALIKE)
+def test_each_dial_spreads_the_sites(dial):
+    def spread(**dials):
+        columns = (Column("a", severity=0.8, missing=0.2), Column("b", scanned=True))
+        drawn = draw(Blueprint(columns, 20_000, 20, 0.3, lost_share=0.3, differences=Differences(**ALIKE | dials)), 0)
+        a, b = drawn.features.a, drawn.features.b
+        seen = {
+            "case_mix": a,
+            "baseline_risk": drawn.event,
+            "censoring": drawn.lost,
+            "missingness": a.isna(),
+            "scanner": b,
+        }
+        return (
+            np.bincount(drawn.site).std() if dial == "size" else pd.Series(seen[dial]).groupby(drawn.site).mean().std()
+        )
+
+    assert spread(**{dial: 0.7}) > 3 * spread()
+
+
+def test_a_papers_cohort_has_its_size_and_a_bad_dial_is_named():
+    tables = named_cohort("stop-covid", 0, None, None, None, 0, ["size=1"])
+    table = pd.concat(tables.values())
+    assert (len(tables), len(table)) == (68, 5075) and table.event.mean() == pytest.approx(0.364, abs=0.001)
+    with pytest.raises(WardlinkError, match="case_mix"):
+        named_cohort("iran-uk", 0, None, None, None, 0, ["casemix=1"])
+
+
+def test_a_skewed_split_keeps_every_cell_and_every_patient_whole(tmp_path):
+    table = cohort().assign(id=lambda rows: [f"{number // 2:04}" for number in rows.index], age=np.arange(400))
+    parts = split_at_random(read_table(table, "t"), 4, 0, "id", skew="age")
+    saved = [pd.read_csv(path, dtype={"id": str}) for path in write_sites(parts, tmp_path)]
+    pd.testing.assert_frame_equal(pd.concat(saved).sort_values("age", ignore_index=True), table)
+    assert sum(part.id.nunique() for part in saved) == 200 and saved[-1].age.mean() > saved[0].age.mean() + 100
+    with pytest.raises(WardlinkError, match="already exists"):
+        write_sites(split_at_random(read_table(table, "t"), 4, 1, None, None), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        {"kind": "binary", "positive": "dead"},
+        {"positive": 0},
+        {"no_event": None, "status": {"died": "event", "home": "event-free", "moved": "censored"}},
+    ],
+)
+def test_rehearsal_data_fit_the_study(outcome):
+    features = {"x0": {"range": [7.0, 7.8]}, "x1": {"levels": ["low", "high"]}}
+    study = study_for(cohort(), use=["lasso"], cross_site=False, features=features, **outcome)
+    found = wardlink.simulate(study, rehearsal_tables(study, 800, 2, Differences(), seed=0))
+    assert not any(site["tallies"] for site in found.results["sites"].values())
+    assert found.coefficients.set_index("term").low["x0"] > 1
+
+
+def test_a_rehearsal_gives_a_dictionary_and_a_duration(tmp_path):
+    (tmp_path / "study.toml").write_text(STUDY + '[learners]\nuse = ["cox"]\n')
+    done = wardlink_command("rehearse", tmp_path / "study.toml", "--out", tmp_path, "--patients", 400, "--sites", 2)
+    assert done.returncode == 0 and "MB a site. With a 50 ms round trip" in done.stdout, done.stderr
+    dictionary = pd.read_csv(tmp_path / "dictionary.csv", index_col="column")
+    assert sorted(dictionary.index) == sorted(pd.read_csv(tmp_path / "made-up-data" / "site1.csv"))
+    assert dictionary.loc["temperature", ["unit", "values"]].tolist() == ["degC", "25 to 45"]
+
+
+def test_an_experiment_resumes_in_parallel_and_shows_the_gain_for_small_sites(tmp_path):
+    table = cohort(patients=600, columns=20, sites=8)
+
+    def run(out, repeats, **options):
+        return wardlink.experiment(
+            study_for(table, use=["cox"]), table, site_column="site", out=out, repeats=repeats, **options
+        )
+
+    run(tmp_path / "resumed", 1)
+    progress = []
+    resumed = run(tmp_path / "resumed", 3, jobs=2, on_done=lambda done, total: progress.append(done))
+    pd.testing.assert_frame_equal(resumed, run(tmp_path / "whole", 3))
+    assert progress == [1, 2, 3]
+    found = resumed[resumed.model == "ensemble"].set_index("training").c
+    assert found.federated > found.local + 0.02 and found.federated == pytest.approx(found.pooled, abs=0.03)
+    with pytest.raises(WardlinkError, match="other data, settings or version"):
+        run(tmp_path / "resumed", 3, test_share=0.3)
