@@ -1,12 +1,21 @@
 """The study's [outcome] table."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from wardlink_common.study.section import Section
 
 Status = Literal["event", "event-free", "censored"]
+PER_DAY = {
+    "seconds": 86400,
+    "minutes": 1440,
+    "hours": 24,
+    "days": 1,
+    "weeks": 1 / 7,
+    "months": 12 / 365.25,
+    "years": 1 / 365.25,
+}
 
 
 class Outcome(Section):
@@ -17,11 +26,19 @@ class Outcome(Section):
     horizon: float | None = Field(default=None, gt=0)
     no_event: Literal["censored", "event-free"] | None = None
     status: dict[str, Status] | None = None
+    unit: Literal["hours", "days", "weeks", "months", "years"] = "days"
+    """Of `time`, `horizon` and `prediction_time`."""
+    start: str | None = None
+    """The column with the date of admission. With it, `time` may be a column of dates."""
+    prediction_time: Annotated[float, Field(ge=0)] | str | None = None
+    """After admission, or a column like `time`. Every window closes then, and follow-up starts."""
 
     @model_validator(mode="after")
     def _check_keys_of_kind(self) -> Self:
         given = [key for key in ("time", "horizon", "no_event", "status") if getattr(self, key) is not None]
         if self.kind == "binary":
+            if self.prediction_time is not None and self.time is not None:
+                given.remove("time")  # it tells who had left by then
             if given:
                 raise ValueError(f"a binary outcome takes only 'event' and 'positive'; remove '{given[0]}'")
             return self

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from wardlink_common.errors import StudyError
 
-ColumnKind = Literal["number", "date", "text"]
+ColumnKind = Literal["number", "date", "text", "path", "optional date", "optional text"]
+"""A path is made absolute. A site may lack an optional column."""
 
 
 def suggestion(typed: str, known: list[str]) -> str:
@@ -43,9 +44,12 @@ class Section(BaseModel):
 SectionType = TypeVar("SectionType", bound=Section)
 
 
-def parse_section(kind: type[SectionType], data: Mapping[str, Any], source: str) -> SectionType:
+def parse_section(
+    kind: type[SectionType], data: Mapping[str, Any], source: str, folder: Path | None = None
+) -> SectionType:
+    """`folder` is given for a local file only, so that a study from elsewhere cannot name a file to read."""
     try:
-        return kind.model_validate(data)
+        return kind.model_validate(data, context=None if folder is None else {"folder": folder})
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(str(part) for part in first["loc"])
@@ -63,4 +67,4 @@ def load_section(kind: type[SectionType], path: Path) -> SectionType:
         raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise StudyError(f"{path} is not valid TOML: {error}.") from error
-    return parse_section(kind, data, str(path))
+    return parse_section(kind, data, str(path), path.parent)

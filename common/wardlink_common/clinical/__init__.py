@@ -1,0 +1,1 @@
+"""Published clinical definitions, as pure functions and tables."""
