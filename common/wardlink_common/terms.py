@@ -15,7 +15,7 @@ class Term:
 
 
 def study_terms(study: Study) -> tuple[Term, ...]:
-    """Each feature gives its value, or a 0/1 term per level, and then a 0/1 term for 'missing'."""
+    """Each feature gives its value, or a 0/1 term per level, and then a 0/1 term for 'missing'. Images come last."""
     terms = []
     for name, feature in study.features.items():
         if feature.levels is None:
@@ -23,4 +23,6 @@ def study_terms(study: Study) -> tuple[Term, ...]:
         else:
             terms += [Term(f"{name}={level}", name, "level") for level in feature.levels]
         terms.append(Term(f"{name} missing", name, "missing"))
+    for group, names in study.feature_groups().items():
+        terms += [Term(name, name, "value", group) for name in names]
     return tuple(terms)

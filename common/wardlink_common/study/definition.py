@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from wardlink_common.study.derived import COMORBIDITY_COUNT, COMORBIDITY_FLAGS, RULES, Comorbidities, Derivation
 from wardlink_common.study.features import Feature, Measure
+from wardlink_common.study.images import Images
 from wardlink_common.study.learners import Learners
 from wardlink_common.study.outcome import PER_DAY, Outcome
 from wardlink_common.study.report import Report
@@ -37,6 +38,7 @@ class Study(Section):
     daily: Daily | None = None
     include: dict[str, Rule] = Field(default_factory=dict)
     filters: Filters = Filters()
+    images: Images | None = None
     segmenter: Segmenter | None = None
     learners: Learners = Learners()
     validation: Validation = Validation()
@@ -75,6 +77,8 @@ class Study(Section):
             raise ValueError("outcome: this key is required")
         if not self.features and not self.feature_groups():
             raise ValueError("features: list at least one")
+        if self.images:
+            self.images.check_in_study(self.features, timed=self.outcome.prediction_time is not None)
         self.report.check_features([*self.features, *(n for names in self.feature_groups().values() for n in names)])
         return self
 
@@ -135,7 +139,7 @@ class Study(Section):
 
     def feature_groups(self) -> dict[str, tuple[str, ...]]:
         """The features that come from images, by group."""
-        return {}
+        return self.images.feature_groups() if self.images else {}
 
     def extra_columns(self) -> dict[str, ColumnKind]:
         sections = [section for _, section in self if isinstance(section, Section)]

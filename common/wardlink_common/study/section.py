@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from wardlink_common.errors import StudyError
 
-ColumnKind = Literal["number", "date", "text", "path", "optional date", "optional text"]
+ColumnKind = Literal["number", "date", "text", "path", "optional number", "optional date", "optional text"]
 """A path is made absolute. A site may lack an optional column."""
 
 
