@@ -21,6 +21,14 @@ MAX_WEIGHT_BYTES = 2**28
 _INLINE = "base64:"
 
 
+def weights_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_WEIGHT_BYTES + 1)
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from error
+
+
 def _read_weights(value: object, info: ValidationInfo) -> bytes:
     if isinstance(value, str) and value.startswith(_INLINE):
         value = base64.b64decode(value.removeprefix(_INLINE), validate=True)
@@ -28,11 +36,7 @@ def _read_weights(value: object, info: ValidationInfo) -> bytes:
     if isinstance(value, str) and info.context and "folder" in info.context:
         value = info.context["folder"] / value
     if isinstance(value, Path):
-        try:
-            with value.open("rb") as file:
-                value = file.read(MAX_WEIGHT_BYTES + 1)
-        except OSError as error:
-            raise ValueError(f"cannot read {value}: {error.strerror}") from error
+        value = weights_file(value)
     if not isinstance(value, bytes):
         raise ValueError("give a file name in a study file, or a pathlib.Path in Python")
     if len(value) > MAX_WEIGHT_BYTES or value[8:9] != b"{":

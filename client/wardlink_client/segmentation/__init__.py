@@ -1,0 +1,1 @@
+"""From a chest CT to lungs, lobes, opacities and burden features."""

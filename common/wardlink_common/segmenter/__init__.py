@@ -1,0 +1,1 @@
+"""The segmentation network, which both the coordinator and the sites handle."""

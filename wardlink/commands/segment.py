@@ -1,0 +1,51 @@
+"""`wardlink segment`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+commands = typer.Typer()
+
+
+@commands.command()
+def segment(
+    ct: Annotated[Path, typer.Argument(help="A chest CT: a DICOM folder, NIfTI, NRRD or MHA.")],
+    out: Annotated[Path, typer.Option(help="The folder for the masks, overlay.png and burden.csv.")],
+    lungs: Annotated[Path | None, typer.Option(help="A mask that replaces the lungs: 1 right, 2 left.")] = None,
+    lobes: Annotated[Path | None, typer.Option(help="A mask of the five lobes.")] = None,
+    lobe_numbering: Annotated[
+        str | None, typer.Option(help="Of --lobes: wardlink (the default), lungmask or totalsegmentator.")
+    ] = None,
+    opacities: Annotated[Path | None, typer.Option(help="A mask of the opacities.")] = None,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(help="A segmenter.safetensors (one each for opacities and lobes) or a model.wardlink."),
+    ] = None,
+    lungmask_weights: Annotated[Path | None, typer.Option(help="lungmask's LTRCLobes file, to find lobes.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+) -> None:
+    """Find the lungs and opacities of a chest CT, and measure the burden of disease."""
+    from wardlink.api.segmentation import segment
+
+    choices: dict[str, Any] = {
+        "lobe_numbering": lobe_numbering,
+        "device": device,
+    }  # checked there, with a plain message
+    result = segment(
+        ct,
+        lungs=lungs,
+        lobes=lobes,
+        opacities=opacities,
+        model=model,
+        lungmask_weights=lungmask_weights,
+        out=out,
+        **choices,
+    )
+    if result.method.opacities == "threshold":
+        typer.echo("Opacities come from the threshold baseline. A trained network (--model) finds them better.")
+    if result.lobes is None:
+        typer.echo("Lobes are unknown, so their features are missing. Give --lobes, --model or --lungmask-weights.")
+    for flag in result.flags:
+        typer.echo(f"Check: {flag}")
+    typer.echo(f"Wrote the masks and burden.csv to {out}. Check overlay.png by eye.")
