@@ -45,8 +45,10 @@ def find_lungs(hu: NDArray[Any], spacing: Floats) -> Bytes:
     parts = _separate(air, _trachea(air, coarse, step), step)
     sides = np.zeros_like(parts)
     for side in (RIGHT, LEFT):
-        if (parts == side).any():
-            sides[_fill(parts == side, side, coarse, step) & ((parts == 0) | (parts == side))] = side
+        pieces, sizes = label_by_size(parts == side)
+        if len(sizes):
+            aerated = (pieces > 0) & (pieces <= np.sum(sizes > 0.005 * sizes[0]))  # not crumbs along the trachea
+            sides[_fill(aerated, side, coarse, step) & ((parts == 0) | (parts == side))] = side
 
     filled = sides > 0
     core = ndimage.binary_erosion(filled, border_value=1) | (filled & ~air)
@@ -175,12 +177,12 @@ def _fill(aerated: Flags, side: int, hu: Singles, step: Floats) -> Flags:
     lung = aerated[box]
     outwards = slice(None, None, -1 if side == RIGHT else 1)
     lung_inside = np.logical_or.accumulate(lung[..., outwards], 2)[..., outwards]
-    lung_inside = ndimage.gaussian_filter(lung_inside.astype(np.float32), 10 / step, truncate=2) > 0.4
+    lung_inside = ndimage.gaussian_filter(lung_inside.astype(np.float32), 10 / step, truncate=2) > 0.5
     lung_below = np.logical_or.accumulate(lung, 0)
     hollows = close(lung, step, 40.0) & lung_inside & lung_below & (hu[box] < BONE_HU) & ~lung
     deep = ndimage.binary_opening(hollows, _IN_SLICE)  # not the shallow dents of the ribs
     filled = np.zeros_like(aerated)
-    filled[box] = ndimage.binary_fill_holes(close(lung | deep, step, 8.0))
+    filled[box] = ndimage.binary_fill_holes(close(lung | deep, step, 6.0))
     return filled
 
 
