@@ -25,7 +25,7 @@ from wardlink_common.errors import DataError
 from wardlink_common.files import write_atomically
 from wardlink_common.segmenter.weights import SegmenterWeights, read_weights
 from wardlink_common.spreadsheets import csv_bytes
-from wardlink_common.study.segmentation import Segmentation
+from wardlink_common.study.segmentation import Segmentation, Target
 
 OUTPUT_FILES = ("lungs.nii.gz", "opacities.nii.gz", "lobes.nii.gz", "overlay.png", "burden.csv")
 
@@ -64,6 +64,12 @@ class Segmented:
     def opacities(self) -> sitk.Image:
         return self._scan.as_image(self._opacities)
 
+    def labels(self, target: Target) -> Bytes:
+        """In the standard orientation."""
+        if target == "opacities":
+            return self._opacities
+        return np.zeros_like(self._lungs) if self._lobes is None else self._lobes
+
     def overlay(self) -> bytes:
         """A PNG file."""
         return overlay_png(self._scan.hu, self._scan.spacing, self._lungs, self._lobes, self._opacities)
@@ -82,7 +88,11 @@ def _nifti(mask: sitk.Image) -> bytes:
 
 
 def segment_ct(ct: ImageSource, method: Segmentation, supplied: Supplied | None = None) -> Segmented:
-    scan, supplied = Scan(ct), supplied or Supplied()
+    return segment_scan(Scan(ct), method, supplied)
+
+
+def segment_scan(scan: Scan, method: Segmentation, supplied: Supplied | None = None) -> Segmented:
+    supplied = supplied or Supplied()
     lobes = _outside_lobes(scan, method, supplied)
     if supplied.lungs is not None:
         lungs = name_sides(scan.read_labels(supplied.lungs), scan.spacing, name_of(supplied.lungs, "lung mask"))

@@ -51,12 +51,13 @@ def train_locally(
     parameters = list(network.parameters())
     anchors = [parameter.detach().clone() for parameter in parameters]
     optimiser = torch.optim.Adam(parameters, betas=(0.9, 0.99), fused=True)
-    # Patients take turns, so that none dominates the update.
-    turns = np.resize(random.permutation(len(patients)), (plan.steps, plan.batch))
+    # Patients take turns, so that the update covers them all and none dominates it.
+    steps = max(plan.steps, math.ceil(len(patients) / plan.batch))
+    turns = np.resize(random.permutation(len(patients)), (steps, plan.batch))
     # A repeated round must give the same answer, since one mask may not cover two.
     with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
         for step, turn in enumerate(turns):
-            progress = (number + step / plan.steps) / plan.rounds
+            progress = (number + step / steps) / plan.rounds
             rate = plan.learning_rate * min(1, (step + 1) / WARM_UP_STEPS) * min(1, 2 * (1 - progress))
             optimiser.param_groups[0]["lr"] = rate
             drawn = [_draw(patients[patient], random) for patient in turn]

@@ -83,4 +83,10 @@ def read_weights(content: bytes, target: Target | None = None) -> SegmenterWeigh
 def first_weights(plan: Segmenter, seed: int) -> SegmenterWeights:
     if plan.start is not None:
         return read_weights(plan.start, plan.target)
-    return SegmenterWeights.initial(SegmenterDesign(target=plan.target, width=plan.width, size=plan.size), seed)
+    return SegmenterWeights.initial(planned_design(plan), seed)
+
+
+def planned_design(plan: Segmenter) -> SegmenterDesign:
+    if plan.start is not None:
+        return read_weights(plan.start, plan.target).design
+    return SegmenterDesign(target=plan.target, width=plan.width, size=plan.size)

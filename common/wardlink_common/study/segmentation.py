@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo, model_validator
 
-from wardlink_common.study.section import Section
+from wardlink_common.study.section import ColumnKind, Section
 
 Target = Literal["opacities", "lobes"]
 Numbering = Literal["wardlink", "lungmask", "totalsegmentator"]
@@ -113,5 +113,5 @@ class Segmenter(Section):
             raise ValueError("`image` and `mask` must name different columns")
         return self
 
-    def extra_columns(self) -> dict[str, Literal["path"]]:
+    def extra_columns(self) -> dict[str, ColumnKind]:
         return {self.image: "path", self.mask: "path"}
