@@ -1,26 +1,24 @@
-"""Newton's method on exact sums: the same estimates as a pooled logistic or site-stratified Cox model."""
+"""The adjusted model's table: an estimate for each term, or the reason why there is none."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from wardlink_common.adjusted.terms import (
-    exact_preprocessing,
-    independent_columns,
-    near_copies,
-    reference_levels,
-)
-from wardlink_common.arrays import Flags, Floats, Integers
+from wardlink_common.adjusted.checks import proportional_hazards, standard_errors
+from wardlink_common.adjusted.newton import MOST_STEPS, newton
+from wardlink_common.adjusted.products import Pair, term_pairs, to_own_units, well_held
+from wardlink_common.adjusted.terms import exact_preprocessing, near_copies, reference_levels
+from wardlink_common.arrays import Integers
 from wardlink_common.federation import Federation
 from wardlink_common.losses import likelihood_of
 from wardlink_common.preprocessing.survey import Survey
+from wardlink_common.questions.adjusted import WithProducts
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.cohort import EventCount
 from wardlink_common.questions.fitting import Information
 
 MOST_TERMS = 200
-MOST_STEPS = 40
 SEPARATED = "separates the outcomes, so its coefficient is infinite"
 
 
@@ -31,6 +29,7 @@ class Coefficient:
     se: float = np.nan
     note: str = ""
     """Why there is no estimate."""
+    proportional_p: float = np.nan
 
     def row(self) -> dict[str, float | str]:
         margin = ndtri(0.975) * self.se
@@ -54,102 +53,85 @@ class Adjusted:
     log_likelihood: float = np.nan
     refusal: str = ""
     """Why no model was fitted."""
+    proportional_p: float = np.nan
 
 
-@dataclass(frozen=True)
-class _Estimate:
-    """Over the standardised terms and then the intercept. A parameter outside `free` is fixed at zero."""
-
-    loss: float
-    values: Floats
-    covariance: Floats
-    free: Integers
-    diverging: Flags
+def too_wide(federation: Federation, rows: Rows, survey: Survey, terms: Integers) -> str:
+    """Exact sums nearly as wide as the cohort is long would give patients away."""
+    fitted = np.setdiff1d(terms, [*survey.excluded, *reference_levels(survey)])
+    count = len(fitted) + sum(len(term_pairs(survey, fitted, pair)) for pair in federation.study.report.interactions)
+    patients = sum(federation.sizes[site] for site in rows.sites) // federation.study.rows_per_patient
+    if count > min(MOST_TERMS, patients / min(federation.policy.min_patients, 5)):
+        return f"{count} terms are too many for this cohort (at most one for 5 patients, and {MOST_TERMS})"
+    return ""
 
 
 async def fit_adjusted(federation: Federation, rows: Rows, survey: Survey, terms: Integers) -> Adjusted:
     """`terms` indexes the study's terms to adjust for. Each appears in the result, with a note if it is left out."""
+    if refusal := too_wide(federation, rows, survey, terms):
+        return Adjusted([], refusal=refusal)
     notes = survey.excluded | dict.fromkeys(reference_levels(survey), "reference level")
-    fitted = np.setdiff1d(terms, list(notes)).astype(np.int64)
-    refusal = await _refusal(federation, rows, len(fitted))
+    fitted, declared = np.setdiff1d(terms, list(notes)).astype(np.int64), federation.study.report.interactions
+    (refusal, copies), held = await federation.both(
+        federation.both(_too_few_events(federation, rows), near_copies(federation, rows, survey, fitted)),
+        federation.gather(well_held(federation, rows, survey, features) for features in declared),
+    )
     if refusal:
         return Adjusted([], refusal=refusal)
-    copies = await near_copies(federation, rows, survey, fitted)
     notes |= dict.fromkeys(copies.tolist(), "the same as a combination of earlier terms for nearly all patients")
     fitted = np.setdiff1d(fitted, copies)
+    products = [term_pairs(survey, fitted, pair) if kept else [] for pair, kept in zip(declared, held, strict=True)]
 
-    loss = likelihood_of(federation.study.outcome)
-    start = np.zeros(len(fitted) + 1)
-    question = Information(rows=rows, loss=loss, preprocessing=exact_preprocessing(survey, fitted), coefficients=start)
-    estimate = await _newton(federation, question)
-    if estimate is None:
-        return Adjusted([], refusal=f"it did not converge in {MOST_STEPS} steps")
-
-    to_units = np.diag(np.append(1 / survey.sd[fitted], 1))
-    to_units[-1, :-1] = -survey.mean[fitted] / survey.sd[fitted]
-    values, errors = to_units @ estimate.values, np.sqrt(np.diag(to_units @ estimate.covariance @ to_units.T))
-
-    def coefficient(name: str, position: int) -> Coefficient:
-        if position not in estimate.free:
-            return Coefficient(name, note="a combination of earlier terms")
-        if estimate.diverging[position]:
-            return Coefficient(name, note=SEPARATED)
-        return Coefficient(name, float(values[position]), float(errors[position]))
-
-    table = []
-    if loss == "logistic":
-        infinite = estimate.diverging.any() and errors[-1] > 30
-        table.append(
-            Coefficient("intercept", note=SEPARATED) if infinite else Coefficient("intercept", values[-1], errors[-1])
-        )
+    found = await _estimate(federation, rows, survey, fitted, [pair for pairs in products for pair in pairs])
+    if found.refusal:
+        return found
+    *estimates, intercept = found.coefficients
+    table = [intercept] if federation.study.outcome.kind == "binary" else []
     for index in terms.tolist():
-        term = survey.terms[index]
         if index not in notes:
-            table.append(coefficient(term.name, int(np.searchsorted(fitted, index))))
-        elif term.role != "missing" or index not in survey.excluded:
-            table.append(Coefficient(term.name, note=notes[index]))
-    return Adjusted(table, -estimate.loss)
+            table.append(estimates[np.searchsorted(fitted, index)])
+        elif survey.terms[index].role != "missing" or index not in survey.excluded:
+            table.append(Coefficient(survey.terms[index].name, note=notes[index]))
+    table += estimates[len(fitted) :]
+    sparse = [":".join(features) for features, pairs in zip(declared, products, strict=True) if not pairs]
+    table += [Coefficient(name, note="too few patients hold one of its combinations") for name in sparse]
+    return Adjusted(table, found.log_likelihood, proportional_p=found.proportional_p)
 
 
-async def _refusal(federation: Federation, rows: Rows, terms: int) -> str:
-    """Exact sums over few events, or nearly as wide as the cohort is long, would give patients away."""
+async def _too_few_events(federation: Federation, rows: Rows) -> str:
+    """Exact sums over a few events would give those patients away."""
     fewest = federation.policy.min_patients
-    patients = sum(federation.sizes[site] for site in rows.sites)
-    if terms > min(MOST_TERMS, patients / min(fewest, 5)):
-        return f"{terms} terms are too many for {patients} patients (at most one for 5 patients, and {MOST_TERMS})"
     if fewest > 1:
         _, events = await federation.total(EventCount(rows=rows))
-        if min(events, patients - events if federation.study.outcome.kind == "binary" else events) < fewest:
+        others = sum(federation.sizes[site] for site in rows.sites) - events
+        if min(events, others if federation.study.outcome.kind == "binary" else events) < fewest:
             return f"there are fewer than about {fewest} patients with the rarer outcome"
     return ""
 
 
-async def _newton(federation: Federation, question: Information) -> _Estimate | None:
-    size = len(question.coefficients)
+async def _estimate(federation: Federation, rows: Rows, survey: Survey, terms: Integers, pairs: list[Pair]) -> Adjusted:
+    """One coefficient for each term, then for each product, then for the intercept."""
+    places = np.searchsorted(terms, pairs).reshape(-1, 2)
+    preprocessing = exact_preprocessing(survey, terms).then(WithProducts(columns=len(terms), pairs=places))
+    loss, start = likelihood_of(federation.study.outcome), np.zeros(preprocessing.width + 1)
+    question = Information(rows=rows, loss=loss, preprocessing=preprocessing, coefficients=start)
+    fit = await newton(federation, question)
+    if fit is None:
+        return Adjusted([], refusal=f"it did not converge in {MOST_STEPS} steps")
+    to_units = to_own_units(survey, terms, places)
+    errors, (trends, overall) = await federation.both(
+        standard_errors(federation, question, fit, to_units), proportional_hazards(federation, question, fit)
+    )
+    values, infinite = to_units @ fit.values, (to_units != 0) @ fit.diverging
+    infinite[-1] &= errors[-1] > 30
+    names = [survey.terms[index].name for index in terms]
+    names += [*(f"{names[a]}:{names[b]}" for a, b in places), "intercept"]
 
-    async def evaluate(values: Floats) -> tuple[float, Floats, Floats]:
-        sums = await federation.total(question.replace(coefficients=values))
-        return sums[0], sums[1 : size + 1], sums[size + 1 :].reshape(size, size)
+    def coefficient(place: int) -> Coefficient:
+        if place not in fit.free:
+            return Coefficient(names[place], note="a combination of earlier terms")
+        if infinite[place]:
+            return Coefficient(names[place], note=SEPARATED)
+        return Coefficient(names[place], float(values[place]), float(errors[place]), "", float(trends[place]))
 
-    values = np.zeros(size)
-    loss, gradient, information = await evaluate(values)
-    order = np.roll(np.arange(size), 1) if question.loss == "logistic" else np.arange(size - 1)
-    least = 1e-8 * np.diag(information)[order] + 1e-7
-    free = order[independent_columns(information[np.ix_(order, order)], least)]
-    block, covariance, length = np.ix_(free, free), np.zeros((size, size)), 1.0
-    for _ in range(MOST_STEPS):
-        # The floor is the sums' own precision; it matters only along a direction that separates.
-        curvatures, axes = np.linalg.eigh(information[block])
-        covariance[block] = (axes / np.maximum(curvatures, 1e-9)) @ axes.T
-        step = -covariance @ gradient
-        gain = -step @ gradient
-        # Under separation the likelihood levels off while the steps stay long.
-        diverging = np.abs(step) > 0.02
-        if gain < 1e-15 or np.abs(step).max() < 1e-8 or (gain < 1e-6 and diverging.any()):
-            return _Estimate(loss, values + step * ~diverging, covariance, free, diverging)
-        trial = await evaluate(values + length * step)
-        if trial[0] <= loss + 1e-7:
-            values, (loss, gradient, information), length = values + length * step, trial, 1.0
-        else:
-            length /= 4
-    return None
+    return Adjusted(list(map(coefficient, range(len(names)))), -fit.loss, proportional_p=overall)

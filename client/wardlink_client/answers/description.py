@@ -1,0 +1,76 @@
+"""Answers that describe the cohort."""
+
+import numpy as np
+
+from wardlink_client.answers.registry import answers
+from wardlink_client.workspace import Patients, Workspace
+from wardlink_common.arrays import Flags, Floats
+from wardlink_common.outcomes import Outcomes
+from wardlink_common.questions.cohort import time_grid
+from wardlink_common.questions.description import Profile, RangeCounts, RiskGroupSurvival, SubgroupSurvival
+from wardlink_common.subgroups import declared_subgroups
+
+
+def _one_per_patient(patients: Patients) -> Floats:
+    """Weights by which a patient's rows add up to one."""
+    return np.asarray(1 / np.bincount(patients.patient)[patients.patient])
+
+
+@answers(Profile)
+def profile(question: Profile, site: Workspace) -> Floats:
+    patients, window = site.patients(question.rows), question.window
+    weights = _one_per_patient(patients)
+    if question.had_event is not None:
+        had_event = np.bincount(patients.patient, patients.outcomes.event_by_horizon)[patients.patient] > 0
+        weights = weights * (had_event == question.had_event)
+    values = np.clip((patients.terms[:, window.columns] - window.centre) / window.reach, -1, 1)
+    known = np.nan_to_num(values)
+    return np.concatenate([[weights.sum()], weights @ ~np.isnan(values), weights @ known, weights @ known**2])
+
+
+@answers(RangeCounts)
+def range_counts(question: RangeCounts, site: Workspace) -> Floats:
+    patients = site.patients(question.rows)
+    weights, values = _one_per_patient(patients), patients.terms[:, question.columns].T
+    counts = np.zeros((len(values), question.edges.shape[1] + 1))
+    for row, (column, edges) in enumerate(zip(values, question.edges, strict=True)):
+        counts[row] = np.bincount(np.searchsorted(edges, column), weights * ~np.isnan(column), len(edges) + 1)
+    return counts
+
+
+@answers(SubgroupSurvival)
+def subgroup_survival(question: SubgroupSurvival, site: Workspace) -> Floats:
+    patients, column = site.patients(question.rows), question.column
+    members = np.ones((1, len(patients)), np.bool_)
+    if column is not None:
+        parts = [
+            question.rows.replace(subgroup=(column, label)) for label in declared_subgroups(site.study)[column].labels
+        ]
+        members = np.stack([np.isin(patients.index, site.patients(rows).index) for rows in parts])
+    return _survival_sums(patients.outcomes, members, time_grid(site.study.outcome))
+
+
+@answers(RiskGroupSurvival)
+def risk_group_survival(question: RiskGroupSurvival, site: Workspace) -> Floats:
+    patients = site.patients(question.rows)
+    scores = (question.ensemble.weights @ site.out_of_fold(question.ensemble))[patients.index]
+    members = np.searchsorted(question.cuts, scores) == np.arange(question.groups)[:, None]
+    return _survival_sums(patients.outcomes, members, time_grid(site.study.outcome))
+
+
+def _survival_sums(outcomes: Outcomes, members: Flags, grid: Floats) -> Floats:
+    def by_period(rows: Flags) -> Floats:
+        return np.array([np.histogram(outcomes.time[rows & group], grid)[0] for group in members], np.float64)
+
+    counts = members.sum(axis=1), by_period(outcomes.event_by_horizon), by_period(outcomes.lost)
+    return np.column_stack([*counts, *_log_rank_sums(outcomes, members)])
+
+
+def _log_rank_sums(outcomes: Outcomes, members: Flags) -> tuple[Floats, Floats]:
+    """Observed less expected events by the horizon in each group, and their hypergeometric covariance."""
+    event = outcomes.event_by_horizon & members.any(axis=0)
+    times, deaths = np.unique(outcomes.time[event], return_counts=True)
+    at_risk = np.cumsum(members[:, ::-1], axis=1)[:, ::-1][:, np.searchsorted(outcomes.time, times)]
+    total = at_risk.sum(axis=0)
+    shares, spread = at_risk / total, deaths * (total - deaths) / np.maximum(total - 1, 1)
+    return (members & event).sum(axis=1) - shares @ deaths, np.diag(shares @ spread) - (shares * spread) @ shares.T

@@ -1,0 +1,41 @@
+"""Tree importance, read from the fitted models alone."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from wardlink_common.ensemble.model import Ensemble
+from wardlink_common.models.base import Scorer, Sum
+from wardlink_common.models.trees import Trees
+from wardlink_common.preprocessing.sources import source_terms
+from wardlink_common.terms import Term
+
+MOST_LISTED = 100
+
+
+def _groves(scorer: Scorer) -> Iterator[Trees]:
+    if isinstance(scorer, Trees):
+        yield scorer
+    elif isinstance(scorer, Sum):
+        for part in scorer.parts:
+            yield from _groves(part)
+
+
+def tree_importance(ensemble: Ensemble, terms: tuple[Term, ...]) -> dict[str, dict[str, float]]:
+    """Per tree learner, each feature's share of the splits. A split counts by the share of a tree that it spans."""
+    found = {}
+    for member in ensemble.members:
+        weights = np.zeros(len(terms))
+        for model in member.folds:
+            sources = source_terms(model.preprocessing, len(terms))
+            for trees in _groves(model.scorer):
+                column = trees.splits.column
+                span = np.broadcast_to(0.5 ** np.floor(np.log2(np.arange(column.shape[1]) + 1)), column.shape)
+                np.add.at(weights, sources[column[column >= 0]], span[column >= 0])
+        shares: Counter[str] = Counter()
+        for index in np.flatnonzero(weights):
+            shares[terms[index].feature] += weights[index] / weights.sum()
+        if shares:
+            found[member.name] = {name: float(share) for name, share in shares.most_common(MOST_LISTED)}
+    return found
