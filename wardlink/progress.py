@@ -1,5 +1,6 @@
 """A progress bar over a study's rounds."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -21,6 +22,11 @@ _STAGES = {
     "Concordance": "Testing at left-out sites",
     "Information": "Fitting the adjusted model",
 }
+
+
+def say(line: str) -> None:
+    """On standard error, above the bar if there is one."""
+    print(line, file=sys.stderr, flush=True)
 
 
 @contextmanager

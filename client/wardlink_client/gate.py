@@ -32,9 +32,6 @@ class Gate:
         self._roster = frozenset(roster)
         self._training = workspace.study.training_sites(roster)
         self._checked_sites: set[str] = set()
-        event, ids = workspace.cohort.outcomes.event, np.array(workspace.cohort.ids)
-        with_event = len(set(ids[event]))
-        self._enough_events = min(with_event, workspace.cohort.patients - with_event) >= policy.min_events
 
     def release_round(self, questions: Sequence[Question]) -> dict[int, Integers]:
         """Flat integer answers, by position, to the questions that name this site."""
@@ -50,15 +47,16 @@ class Gate:
     def _release(self, question: Question) -> Integers:
         self._check(question)
         layout, contributors = question.layout(), len(question.rows.sites)
-        if question.release in (Release.GUARDED, Release.OWN_RESULT) and not self._enough_events:
+        site = self.workspace.within(question.rows)
+        if question.release in (Release.GUARDED, Release.OWN_RESULT) and not site.enough_events:
             return np.zeros(math.prod(layout.shape), np.int64)
         try:
-            answer = _to_integers(ANSWERS[type(question)](question, self.workspace), layout, contributors)
+            answer = _to_integers(ANSWERS[type(question)](question, site), layout, contributors)
         except IndexError as error:
             raise RefusedError("not allowed", "A question names a column that the study does not have.") from error
         if layout.noise:
             shape = layout.noise_shape or layout.shape
-            rows_each = 1 if getattr(question, "weighs_patients", False) else self.workspace.study.rows_per_patient
+            rows_each = 1 if question.weighs_patients else self.workspace.study.rows_per_patient
             variance = (rows_each * layout.noise / layout.step) ** 2 / contributors
             answer += self.workspace.randomness.noise(question.measures(), math.prod(shape), variance).reshape(shape)
         return answer.ravel()
@@ -72,10 +70,8 @@ class Gate:
             if len(self._roster.intersection(rows.sites)) != len(rows.sites):
                 raise RefusedError("not allowed", f"A {kind} question names a site twice, or one outside the study.")
             self._checked_sites.add(rows.digest)
-        if question.release is not Release.PERTURBED and rows.fold is not None:
-            raise RefusedError("not allowed", f"A {kind} answer is not perturbed, so it cannot cover one fold.")
-        if question.release is Release.EXACT and rows.sites != self._training:
-            raise RefusedError("not allowed", f"A {kind} answer is exact, so it must cover all training sites.")
+        if objection := question.objection_to_rows(self.workspace.study, self._training):
+            raise RefusedError("not allowed", f"A {kind} question {objection}.")
 
 
 def _to_integers(values: Floats, layout: Layout, contributors: int) -> Integers:

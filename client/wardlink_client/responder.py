@@ -16,6 +16,7 @@ from wardlink_common.protocol.messages import (
     Refusal,
     Resend,
     Round,
+    Welcome,
     bundle_questions,
     questions_digest,
 )
@@ -55,36 +56,41 @@ class Responder:
     def __init__(self, site: Site) -> None:
         self._site = site
         self.parts: dict[str, Shared] = {}
-        self.session: Session | None = None
-        self._run: tuple[Gate, Masker] | None = None
+        self._run: tuple[Session, Gate, Masker] | None = None
 
     def respond(self, message: bytes) -> bytes:
-        return pack(harmless(lambda: self.reply(unpack(message, self.parts))))
+        return pack(harmless(lambda: self._reply(unpack(message, self.parts))))
 
     def clear_caches(self) -> None:
         self.parts.clear()
         if self._run is not None:
-            self._run[0].workspace.cache.clear()
+            self._run[1].workspace.cache.clear()
 
-    def reply(self, request: Record) -> Record:
+    def _reply(self, request: Record) -> Record:
         if isinstance(request, Hello):
-            self.clear_caches()
-            masker = self.resume(Session(hello=request, mask_secret=Masker.new_secret(), masked={}))
-            return self._site.welcome().replace(mask_key=masker.public_key)
-        if not isinstance(request, Round):
-            raise RefusedError("malformed", f"A site takes no {type(request).__name__} message.")
-        if self.session is None or self._run is None:
-            raise RefusedError("no run", "A round came before any greeting, as it does after a restart.")
-        return self._answer(request, self.session.masked, *self._run)
+            return self.greet(request)[0]
+        if isinstance(request, Round):
+            return self.answer(request)
+        raise RefusedError("malformed", f"A site takes no {type(request).__name__} message.")
+
+    def greet(self, hello: Hello) -> tuple[Welcome, Session]:
+        self.clear_caches()
+        session = Session(hello=hello, mask_secret=Masker.new_secret(), masked={})
+        return self._site.welcome().replace(mask_key=self.resume(session).public_key), session
 
     def resume(self, session: Session) -> Masker:
         masker = Masker(self._site.name, session.hello.run, session.mask_secret)
-        self.session, self._run = session, (self._site.open_gate(session.hello.sites), masker)
+        self._run = session, self._site.open_gate(session.hello.sites), masker
         return masker
 
-    def _answer(self, request: Round, masked: dict[str, str], gate: Gate, masker: Masker) -> Answers:
-        if request.keys.by_site.get(self._site.name) != masker.public_key:  # the masks would not cancel
-            raise RefusedError("no run", "A round belongs to an earlier greeting.")
+    def run_of(self, request: Round) -> tuple[Session, Gate, Masker]:
+        # With a key from an earlier greeting, the masks would not cancel.
+        if self._run is None or request.keys.by_site.get(self._site.name) != self._run[2].public_key:
+            raise RefusedError("no run", "A round follows no greeting that the site remembers, as after a restart.")
+        return self._run
+
+    def answer(self, request: Round) -> Answers:
+        session, gate, masker = self.run_of(request)
         released = gate.release_round(request.questions)
         asked = f"{request.number} {request.attempt} {request.keys.digest} {questions_digest(request.questions)}"
         arrays = []
@@ -94,7 +100,7 @@ class Responder:
             values = np.concatenate([released[position] for position in bundle.positions]).astype(f"int{bundle.bits}")
             if not bundle.named:
                 use, content = f"{asked} {index}", hashlib.sha256(values.data).hexdigest()
-                if masked.setdefault(use, content) != content:
+                if session.masked.setdefault(use, content) != content:
                     raise RefusedError("no run", "A repeated round gave other answers; one mask cannot cover both.")
                 masker.mask(values, bundle.sites, request.keys.by_site, use)
             arrays.append(values)

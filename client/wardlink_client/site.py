@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from wardlink_client.cohort import Cohort
-from wardlink_client.folds import assign_folds
 from wardlink_client.gate import Gate
+from wardlink_client.partition import split_periods
 from wardlink_client.randomness import Randomness
 from wardlink_client.workspace import Workspace
 from wardlink_common.policy import Policy
@@ -22,15 +22,17 @@ class Site:
     secret: bytes
 
     def welcome(self) -> Welcome:
+        temporal = self.study.validation.temporal
+        periods = split_periods(self.cohort, temporal) if temporal else None
         return Welcome(
             version=VERSION,
             policy=self.policy,
             patients=self.cohort.patients,
             rows=len(self.cohort.ids),
             tallies=self.cohort.tallies,
+            period_rows=(len(periods[0].ids), len(periods[1].ids)) if periods else None,
         )
 
     def open_gate(self, roster: tuple[str, ...]) -> Gate:
-        randomness = Randomness(self.secret)
-        folds = assign_folds(self.cohort, randomness, self.policy.min_patients, roster.index(self.name))
-        return Gate(self.name, roster, self.policy, Workspace(self.study, self.cohort, folds, randomness))
+        workspace = Workspace.open(self.study, self.cohort, self.policy, Randomness(self.secret), self.name, roster)
+        return Gate(self.name, roster, self.policy, workspace)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -20,6 +20,8 @@ class Facts:
     received: Counter[str]
     """Bytes to each site."""
     rounds: int = 1
+    questions: Counter[str] = field(default_factory=Counter)
+    """How often each kind was asked."""
 
 
 class TaskResult(Protocol):

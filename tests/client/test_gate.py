@@ -107,7 +107,7 @@ def test_partners_are_mutual_and_at_most_eight(count):
 
 def test_one_mask_never_covers_two_payloads(monkeypatch):
     responder = Responder(SITES[0])
-    keys = MaskKeys(by_site={"s0": responder.reply(Hello(run="r", sites=NAMES)).mask_key})
+    keys = MaskKeys(by_site={"s0": responder.greet(Hello(run="r", sites=NAMES))[0].mask_key})
     request = pack(Round(number=1, keys=keys, questions=(EventCount(rows=Rows(sites=("s0",))),)))
     assert responder.respond(request) == responder.respond(request) != pack(Refusal(reason="no run"))
     monkeypatch.setitem(ANSWERS, EventCount, lambda question, site: np.array([1.0, 2.0]))

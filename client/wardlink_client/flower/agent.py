@@ -47,11 +47,15 @@ class Agent:
         self._client = _client(invite, identity)
         self._node: Node | None = None
 
-    def serve(self, respond: Callable[[bytes], bytes], stop: threading.Event) -> None:
+    def serve(
+        self, respond: Callable[[bytes], bytes], stop: threading.Event, tidy: Callable[[], None] = lambda: None
+    ) -> None:
+        """`tidy` is called between messages, and now and then when there are none."""
         threading.Thread(target=self._keep_beating, args=[stop], daemon=True).start()
         trouble, pause = "", 0.1
         try:
             while not stop.is_set():
+                tidy()
                 try:
                     if self._node is None:
                         self._node = self._activate()

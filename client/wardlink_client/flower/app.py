@@ -1,18 +1,45 @@
-"""The site's ClientApp."""
+"""The site's ClientApp, for a stock SuperNode that is started with --node-config 'wardlink-site="FOLDER"'."""
 
-from collections.abc import Callable
+import logging
+from pathlib import Path
+from typing import cast
 
-from flwr.app import Context, Message
+from flwr.app import ConfigRecord, Context, Message
 from flwr.clientapp import ClientApp
 
-from wardlink_common.flower.payload import unwrap, wrap
+from wardlink_client.station.home import SiteHome
+from wardlink_client.station.service import keep_log
+from wardlink_common.devices import set_device
+from wardlink_common.flower.payload import NUDGE, unwrap, wrap
+
+log = logging.getLogger(__name__)
+app = ClientApp()
 
 
-def client_app(respond: Callable[[bytes], bytes]) -> ClientApp:
-    app = ClientApp()
+@app.query()
+def answer(message: Message, context: Context) -> Message:
+    """Never raises, since Flower would send the exception's text to the coordinator."""
+    try:
+        reply = _respond(unwrap(message), context)
+    except Exception:
+        log.exception("This SuperNode cannot serve a Wardlink site.")
+        reply = b""
+    return Message(wrap(reply), reply_to=message)
 
-    @app.query()
-    def answer(message: Message, context: Context) -> Message:
-        return Message(wrap(respond(unwrap(message))), reply_to=message)
 
-    return app
+def _respond(request: bytes, context: Context) -> bytes:
+    home = SiteHome.open(Path(str(context.node_config["wardlink-site"])))
+    if request == NUDGE:  # the coordinator does not know yet which node is which site
+        return home.identity.public.encode()
+
+    from wardlink_client.responder import Session  # slow to import, in a process that serves one message
+    from wardlink_client.station.desk import Desk
+
+    keep_log(home)
+    set_device(home.settings.device)
+    desk = Desk(home)
+    kept = context.state.config_records.get("wardlink", ConfigRecord())  # in the SuperNode's memory
+    desk.sessions = {approval: Session.model_validate_json(cast(str, text)) for approval, text in kept.items()}
+    reply = desk.respond(request)
+    context.state["wardlink"] = ConfigRecord({key: session.model_dump_json() for key, session in desk.sessions.items()})
+    return reply

@@ -45,6 +45,8 @@ class Welcome(Record):
     rows: int
     tallies: dict[str, int]
     """What reading the table left out or changed: a fixed description, and how often."""
+    period_rows: tuple[int, int] | None = None
+    """In a temporal validation: the rows before the test period, and in it."""
     snapshot: str = ""
     """Changes when the site's data do. It is keyed with the site's secret, so it says nothing of them."""
     mask_key: str = ""
@@ -88,6 +90,7 @@ Reason = Literal[
     "withdrawn",
     "snapshot",
     "budget",
+    "ledger",
     "no run",
     "not allowed",
     "out of range",
@@ -103,6 +106,7 @@ EXPLANATIONS: dict[Reason, str] = {
     "withdrawn": "has withdrawn from this study",
     "snapshot": "no longer has the snapshot of its data that the run began with",
     "budget": "has answered as many rounds as it approved",
+    "ledger": "cannot write to its ledger, and so sends nothing",
     "no run": "has no open run; it may have been restarted",
     "not allowed": "refused a question that its rules do not allow",
     "out of range": "computed a sum that is too large to send",

@@ -11,6 +11,8 @@ from wardlink_common.enrolment.identity import Identity, signed_by
 from wardlink_common.errors import ProtocolError
 
 Direction = Literal["request", "reply"]
+SEAL_BYTES = 33 + 255
+"""At most."""
 
 
 def seal(sender: Identity, direction: Direction, subject: str, body: bytes) -> bytes:
@@ -18,10 +20,15 @@ def seal(sender: Identity, direction: Direction, subject: str, body: bytes) -> b
     return b"".join([bytes.fromhex(subject), bytes([len(signature)]), signature, body])
 
 
+def split_sealed(message: bytes) -> tuple[str, bytes, bytes]:
+    """The subject, the signature and the body, unchecked."""
+    end = 33 + int.from_bytes(message[32:33])
+    return message[:32].hex(), message[33:end], message[end:]
+
+
 def unseal(sender: str, direction: Direction, message: bytes) -> tuple[str, bytes]:
     """The subject and the body."""
-    end = 33 + int.from_bytes(message[32:33])
-    subject, signature, body = message[:32].hex(), message[33:end], message[end:]
+    subject, signature, body = split_sealed(message)
     if not signed_by(sender, signature, f"{direction} {subject}", body):
         raise ProtocolError("The message does not bear its sender's signature.")
     return subject, body

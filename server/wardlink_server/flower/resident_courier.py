@@ -8,6 +8,7 @@ import httpx
 
 from wardlink_common.enrolment.identity import public_pem
 from wardlink_common.enrolment.stored import in_use
+from wardlink_common.errors import StudyError
 from wardlink_common.flower.payload import NUDGE
 from wardlink_server.coordinator.home import CoordinatorHome, Door
 from wardlink_server.flower.runtime import FlowerRun, online_nodes
@@ -17,6 +18,24 @@ NUDGE_SECONDS = 3.0
 NUDGE_LIFETIME = 30.0
 """Short, so that nudges do not pile up behind a site that computes for hours."""
 REQUEST_LIFETIME = 30 * 86400.0
+
+
+def _door(home: CoordinatorHome) -> Door | None:
+    try:
+        return Door.load(home.door_file) if in_use(home.server_lock) else None
+    except StudyError:  # the server is starting or stopping
+        return None
+
+
+def online_sites(home: CoordinatorHome) -> list[str] | None:
+    """None if the server is not running."""
+    if (door := _door(home)) is None:
+        return None
+    try:
+        nodes = online_nodes(door)
+    except httpx.HTTPError:
+        return None
+    return [name for name, card in home.sites().items() if public_pem(card.key) in nodes]
 
 
 @dataclass
@@ -70,8 +89,8 @@ class ResidentCourier:
 
     def _connect(self) -> FlowerRun | None:
         if self._run is None:
-            if self._home.door_file.exists() and in_use(self._home.server_lock):
-                self._run = FlowerRun(Door.load(self._home.door_file))
+            if door := _door(self._home):
+                self._run = FlowerRun(door)
             else:
                 self._trouble = "`wardlink server start` is not running"
         return self._run

@@ -54,6 +54,7 @@ def serve(home: CoordinatorHome, listen: str | None = None, port: int | None = N
     """Until the process is told to stop. By default, on the invitation's port."""
     invite = home.invite
     with sole_user(home.server_lock, f"A server is already running for {home.folder}."):
+        home.door_file.unlink(missing_ok=True)  # a killed server leaves it behind
         listen, port = listen or _default_listen(invite.host), port or invite.port
         try:
             public = socket.create_server((listen, port), family=socket.AF_INET6 if ":" in listen else socket.AF_INET)
