@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
@@ -75,6 +76,7 @@ def read_model(path: Path) -> Model:
 
 def _read_archive(archive: zipfile.ZipFile, path: Path) -> Model:
     import_all("wardlink_common.models")  # a kind of record is readable once its module is imported
+    import_module("wardlink_common.imaging.combat")
     manifest = json.loads(archive.read("model.json"))
     if manifest["format"] > FORMAT:
         raise WardlinkError(f"{path} was written by Wardlink {manifest['written_by']}. Upgrade to open it.")

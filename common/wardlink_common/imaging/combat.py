@@ -16,6 +16,8 @@ from wardlink_common.records import Record, Shared
 
 FEWEST_VALUES = 5
 """A feature that a site measured less often stays as it is."""
+FEWEST_REFERENCE_SCANS = 20
+"""For scoring new patients."""
 MOST_PASSES = 100
 
 Holder = TypeVar("Holder", bound=Record)
@@ -45,17 +47,23 @@ class Combat(Step):
     sd: FloatsField
 
     def apply(self, matrix: Floats) -> Floats:
+        if np.isnan(matrix[:, self.columns]).all():
+            return matrix
         raise DataError(
             "This model harmonises image features, so it must first adapt to this hospital's scanners. Give a table "
-            "of local patients with scans as `--reference` (in Python, `adapted_to`). It needs no outcomes."
+            f"of local patients, with at least {FEWEST_REFERENCE_SCANS} usable scans of each kind, as `--reference` "
+            "(in Python, `adapted_to`). It needs no outcomes."
         )
 
     @property
     def width(self) -> int:
         return self.size
 
-    def fitted_to(self, reference: Floats) -> Rescale:
+    def fitted_to(self, reference: Floats, fewest: int = 0) -> Step:
+        """Still unfitted if the reference holds fewer scans than `fewest`."""
         standardised = (reference[:, self.columns] - self.mean) / self.sd
+        if fewest and np.sum(~np.isnan(standardised).all(axis=1)) < fewest:
+            return self
         known = np.sum(~np.isnan(standardised), axis=0) >= FEWEST_VALUES
         slope, offset = np.ones(self.size), np.zeros(self.size)
         if known.any():
@@ -89,14 +97,14 @@ def site_effects(values: Floats) -> tuple[Floats, Floats]:
     return shift, np.sqrt(variance)
 
 
-def adapted(holder: Holder, reference: Callable[[int | None], Floats], remember: Remember) -> Holder:
+def adapted(holder: Holder, reference: Callable[[int | None], Floats], remember: Remember, fewest: int = 0) -> Holder:
     """A question or a model with every `Combat` step in it fitted to the local terms of `reference(fold)`."""
 
     def adapt_steps(preprocessing: Preprocessing) -> Preprocessing:
-        steps: list[Step] = []
+        steps: list[Step] = []  # only a selection, and the other modality's step, come before a Combat
         for step in preprocessing.steps:
             if isinstance(step, Combat):
-                step = step.fitted_to(Preprocessing(steps=tuple(steps)).apply(reference(step.fold)))
+                step = step.fitted_to(steps[0].apply(reference(step.fold)), fewest)
             steps.append(step)
         return Preprocessing(steps=tuple(steps))
 
