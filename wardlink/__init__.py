@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "WardlinkError": "wardlink_common.errors",
     "experiment": "wardlink.api.experiments",
+    "explain": "wardlink.api.explanations",
     "extract_features": "wardlink.api.radiomics",
     "load_model": "wardlink.api.models",
     "load_study": "wardlink_common.study",
