@@ -1,9 +1,11 @@
 """`wardlink segment`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
+
+from wardlink_common.devices import Device
 
 commands = typer.Typer()
 
@@ -15,7 +17,8 @@ def segment(
     lungs: Annotated[Path | None, typer.Option(help="A mask that replaces the lungs: 1 right, 2 left.")] = None,
     lobes: Annotated[Path | None, typer.Option(help="A mask of the five lobes.")] = None,
     lobe_numbering: Annotated[
-        str | None, typer.Option(help="Of --lobes: wardlink (the default), lungmask or totalsegmentator.")
+        Literal["wardlink", "lungmask", "totalsegmentator"] | None,
+        typer.Option(help="Of --lobes. The default is wardlink: right upper, middle, lower; left upper, lower."),
     ] = None,
     opacities: Annotated[Path | None, typer.Option(help="A mask of the opacities.")] = None,
     model: Annotated[
@@ -23,15 +26,11 @@ def segment(
         typer.Option(help="A segmenter.safetensors (one each for opacities and lobes) or a model.wardlink."),
     ] = None,
     lungmask_weights: Annotated[Path | None, typer.Option(help="lungmask's LTRCLobes file, to find lobes.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    device: Annotated[Device, typer.Option(help="Where a network runs.")] = "auto",
 ) -> None:
     """Find the lungs and opacities of a chest CT, and measure the burden of disease."""
     from wardlink.api.segmentation import segment
 
-    choices: dict[str, Any] = {
-        "lobe_numbering": lobe_numbering,
-        "device": device,
-    }  # checked there, with a plain message
     result = segment(
         ct,
         lungs=lungs,
@@ -40,7 +39,8 @@ def segment(
         model=model,
         lungmask_weights=lungmask_weights,
         out=out,
-        **choices,
+        lobe_numbering=lobe_numbering,
+        device=device,
     )
     if result.method.opacities == "threshold":
         typer.echo("Opacities come from the threshold baseline. A trained network (--model) finds them better.")

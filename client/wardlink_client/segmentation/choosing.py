@@ -54,7 +54,7 @@ def _network(path: Path) -> dict[str, Any]:
 def _method_of_model(path: Path) -> Segmentation:
     from wardlink_common.model_file import read_model
 
-    method = getattr(getattr(read_model(path).study, "images", None), "segmentation", None)
-    if not isinstance(method, Segmentation):
+    images = read_model(path).study.images
+    if images is None or images.ct is None:
         raise WardlinkError(f"The study of {path} segments no CT.")
-    return method
+    return images.ct.segmentation

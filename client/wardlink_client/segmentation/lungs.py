@@ -42,7 +42,7 @@ def find_lungs(hu: NDArray[Any], spacing: Floats) -> Bytes:
         return lungs
     box = bounding_box(air, np.array([2, round(DEEPEST_LAYER_MM / step[1]), 2]))
     coarse, air = coarse[box], air[box]
-    parts = _separate(air, _trachea(air, coarse, step), step)
+    parts = _separate(air, _trachea(air, coarse, step), step, hu.shape[2] / factors[2] / 2 - box[2].start)
     sides = np.zeros_like(parts)
     for side in (RIGHT, LEFT):
         pieces, sizes = label_by_size(parts == side)
@@ -105,8 +105,11 @@ def _trachea(air: Flags, hu: Singles, step: Floats) -> Flags:
     return np.asarray(ndimage.binary_dilation(runs == np.argmax(lengths) + 1, _IN_SLICE) & whole)
 
 
-def _separate(air: Flags, trachea: Flags, step: Floats) -> Bytes:
-    """Wear the air down until it falls into two lungs, then let these grow back into it."""
+def _separate(air: Flags, trachea: Flags, step: Floats, middle: float) -> Bytes:
+    """Wear the air down until it falls into two lungs, then let these grow back into it.
+
+    A lone lung is named by its side of `middle`, the x of the scan's centre.
+    """
     depth = distance_from(~air | trachea, step)
     across = np.arange(air.shape[2])
     for radius in (4, 6, 8, 11):
@@ -117,7 +120,7 @@ def _separate(air: Flags, trachea: Flags, step: Floats) -> Bytes:
                 seeds = np.select([labels == 1, labels == 2], [RIGHT, LEFT] if first < second else [LEFT, RIGHT])
                 break
     else:
-        seeds = _split_at_midline(air, trachea, step)
+        seeds = _split_at_midline(air, trachea, step, middle)
     parts = (seeds * ~trachea).astype(np.uint8)
     while True:
         grown = _largest_neighbour(parts) * (air & ~trachea & (parts == 0))
@@ -132,14 +135,13 @@ def _separate(air: Flags, trachea: Flags, step: Floats) -> Bytes:
     return parts
 
 
-def _split_at_midline(air: Flags, trachea: Flags, step: Floats) -> NDArray[Any]:
+def _split_at_midline(air: Flags, trachea: Flags, step: Floats, middle: float) -> NDArray[Any]:
     """For lungs that touch widely, are too dense to wear down, or of which only one holds air."""
     profile = (air & ~trachea).sum((0, 1))
     third = len(profile) // 3
     midline = third + profile[third : len(profile) - third].argmin()
     if profile[midline] > 0.6 * profile.max():  # no valley, so one lung
-        centre = np.nonzero(trachea)[2].mean() if trachea.any() else np.inf
-        return air * (RIGHT if midline < centre else LEFT)
+        return air * (RIGHT if midline < middle else LEFT)
     offset = (np.arange(len(profile)) - midline) * step[2]
     return air * np.select([offset < -10, offset > 10], [RIGHT, LEFT])
 
@@ -212,9 +214,8 @@ def name_sides(labels: NDArray[Any], spacing: Floats, name: str) -> Bytes:
         raise DataError(f"{name} must hold 1 for the right lung and 2 for the left, or one label for both.")
     factors = block_factors(spacing, 3.0)
     coarse = np.pad(block_means(inside, factors) > 0, 1)
-    sides = _separate(coarse, np.zeros_like(coarse), spacing * factors)[1:-1, 1:-1, 1:-1]
-    if not (sides == LEFT).any() and box[2].start + box[2].stop > labels.shape[2]:  # one lung, left of the middle
-        sides *= LEFT
+    middle = (labels.shape[2] / 2 - box[2].start) / factors[2] + 1
+    sides = _separate(coarse, np.zeros_like(coarse), spacing * factors, middle)[1:-1, 1:-1, 1:-1]
     lungs = np.zeros(labels.shape, np.uint8)
     lungs[box] = inside * spread_blocks(sides, factors, inside.shape)
     return lungs
