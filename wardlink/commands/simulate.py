@@ -24,6 +24,7 @@ def simulate(
         Literal["local", "flower"], typer.Option(help="In this process, or through Flower on loopback.")
     ] = "local",
     device: Annotated[Device, typer.Option(help="Where the sites compute.")] = "auto",
+    feasibility: Annotated[bool, typer.Option("--feasibility", help="Describe the data; train nothing.")] = False,
 ) -> None:
     """Run a study on this machine, with each table as a site."""
     simulation = wardlink.simulate(
@@ -35,6 +36,7 @@ def simulate(
         min_patients=min_patients,
         transport=transport,
         device=device,
+        feasibility=feasibility,
         progress=True,
     )
     print_summary(simulation.results, out)
