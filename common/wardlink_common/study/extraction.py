@@ -13,6 +13,7 @@ Preset = Literal["ct", "xray"]
 Filter = Literal["original", "wavelet", "log", "square", "squareroot", "logarithm", "exponential"]
 MOST_LEVELS = 4096
 
+_DIMENSIONS = {"ct": 3, "xray": 2}
 _INTENSITY_FEATURES = dict.fromkeys(INTENSITY_CLASSES, ())
 _PRESETS: dict[str, dict[str, Any]] = {
     "ct": {"equalise": False, "features": {"shape": STANDARD["shape"] + REDUNDANT["shape"], **_INTENSITY_FEATURES}},
@@ -50,7 +51,12 @@ class Extraction(Section):
     @model_validator(mode="before")
     @classmethod
     def _start_from_preset(cls, data: Any) -> Any:
-        return {**_PRESETS.get(str(data.get("preset")), {}), **data} if isinstance(data, Mapping) else data
+        if not isinstance(data, Mapping):
+            return data
+        fields = {**_PRESETS.get(str(data.get("preset")), {}), **data}
+        if isinstance(fields.get("spacing"), int | float):
+            fields["spacing"] = (fields["spacing"],) * _DIMENSIONS.get(str(data.get("preset")), 3)
+        return fields
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -75,7 +81,7 @@ class Extraction(Section):
 
     @property
     def dimensions(self) -> int:
-        return 3 if self.preset == "ct" else 2
+        return _DIMENSIONS[self.preset]
 
     @property
     def wavelet_axes(self) -> str:

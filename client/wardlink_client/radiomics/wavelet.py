@@ -1,0 +1,68 @@
+"""One undecimated level of the coif1 wavelet, with the image taken as periodic."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wardlink_client.radiomics.processor import Held, Processor
+from wardlink_common.arrays import Integers
+
+_LOW = np.array(
+    [
+        -0.015655728135791993,
+        -0.07273261951252645,
+        0.3848648468648578,
+        0.8525720202116004,
+        0.3378976624574818,
+        -0.07273261951252645,
+    ]
+)
+# PyWavelets filters single-precision images in single precision, with taps that were rounded before they were scaled.
+_LOW_SINGLE = (_LOW / np.sqrt(2)).astype(np.float32) * np.float32(np.sqrt(2))
+_BEFORE, _AFTER = 2, 3
+
+
+class Wavelet:
+    """The bands' values in a region. A band's letters follow `axes`."""
+
+    def __init__(self, voxels: NDArray[Any], axes: str, processor: Processor) -> None:
+        self._processor, region = processor, processor.region
+        low = _LOW_SINGLE if voxels.dtype == np.float32 else _LOW
+        self._taps = {"L": low, "H": low[::-1] * np.array([-1, 1, -1, 1, -1, 1], low.dtype)}
+        self._axes = ["zyx".index(name) for name in axes]
+        block = voxels[tuple(slice(None) if axis in self._axes else side for axis, side in enumerate(region.box))]
+        for axis in sorted(self._axes):
+            side, size = region.box[axis], voxels.shape[axis]
+            # An axis of odd length first gains a copy of its first voxel.
+            block = block.take(np.arange(side.start - _BEFORE, side.stop + _AFTER) % (size + size % 2) % size, axis)
+        self._block = block
+        self._strides = np.array([block.shape[1] * block.shape[2], block.shape[2], 1])
+        self._seams = [side.stop == size and size % 2 == 0 for side, size in zip(region.box, voxels.shape, strict=True)]
+
+    def bands(self, first_letters: str) -> Iterator[tuple[str, NDArray[Any]]]:
+        """The two bands that differ only in their last letter, and so share all passes but one."""
+        region = self._processor.region
+        passed = self._processor.put(self._block.ravel().astype(self._taps["L"].dtype))
+        for letter, axis in zip(first_letters, self._axes, strict=False):
+            length = len(passed) - (_BEFORE + _AFTER) * self._strides[axis]
+            passed = self._filter(passed, letter, axis, np.array([0]), np.array([length]))
+        for letter in self._taps:
+            values = self._filter(passed, letter, self._axes[-1], region.corners @ self._strides, region.lengths)
+            yield f"wavelet-{first_letters}{letter}", self._processor.get(values)
+
+    def _filter(self, source: Held, letter: str, axis: int, starts: Integers, lengths: Integers) -> Held:
+        stride, taps = int(self._strides[axis]), self._taps[letter]
+        out = self._processor.convolve(source, taps, stride, starts, lengths)
+        if self._seams[axis]:
+            # PyWavelets adds the terms of an axis's last voxel in another order. In a flat border a high band is
+            # rounding error about zero, which is a bin edge, so that order decides the level.
+            period = stride * self._block.shape[axis]
+            firsts = np.arange(stride * (self._processor.region.shape[axis] - 1), len(source), period)
+            places = (firsts[:, None] + np.arange(stride)).ravel()
+            runs = np.searchsorted(starts, places, side="right") - 1
+            wanted = (runs >= 0) & (places < (starts + lengths)[runs])
+            places, ranks = places[wanted], (places + (np.cumsum(lengths) - lengths - starts)[runs])[wanted]
+            out[ranks] = sum(source[places + (5 - j) * stride] * float(taps[j]) for j in (2, 1, 0, 3, 4, 5))
+        return out
