@@ -43,11 +43,12 @@ class Deployment(ExitStack):
     def __init__(self, folder, table=None, host="127.0.0.1", **study):
         super().__init__()
         self.folder, self.fed, self.study = folder, folder / "fed", folder / "study.toml"
+        folder.mkdir(exist_ok=True)
         self.name = "test"
         self.table = cohort(patients=240) if table is None else table
         self.names, self.processes, self.prefixes, self.environments = sorted(set(self.table.site)), {}, {}, {}
         definition = study_for(self.table, **{"use": ["cox"], "cross_site": False} | study)
-        self.study.write_text(tomli_w.dumps(definition.model_dump(mode="json", exclude_none=True, by_alias=True)))
+        self.study.write_text(tomli_w.dumps(definition.model_dump(mode="json", exclude_defaults=True, by_alias=True)))
         command("server", "init", self.fed, "--host", host, "--port", free_port())
         self.home, self.sites = CoordinatorHome.open(self.fed), {}
         for name in self.names:

@@ -20,6 +20,8 @@ _STAGES = {
     "IpcwSums": "Weighting the ensemble",
     "RiskSums": "Calibrating risk",
     "Concordance": "Testing at left-out sites",
+    "SegmenterUpdate": "Training the network",
+    "SegmenterDice": "Measuring Dice",
     "Information": "Fitting the adjusted model",
 }
 

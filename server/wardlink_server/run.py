@@ -24,7 +24,8 @@ Progress = Callable[[int, Sequence[Question]], None]
 
 def check_study(study: Study, sites: tuple[str, ...]) -> None:
     """All that can be checked before any site is asked anything."""
-    chosen_learners(study)
+    if study.segmenter is None:
+        chosen_learners(study)
     for name in study.validation.external:
         if name not in sites:
             raise StudyError(f"validation.external: there is no site '{name}'.{suggestion(name, list(sites))}")

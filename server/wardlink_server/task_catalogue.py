@@ -11,25 +11,41 @@ from wardlink_common.study import Study
 from wardlink_server.fit_model import fit_model
 from wardlink_server.task import Task
 
+FIT_ROUNDS = 200
+
 
 def default_task_name(study: Study) -> TaskName:
-    return "fit"
+    return "segmenter" if study.segmenter else "fit"
 
 
 def task_named(name: TaskName, study: Study, model: Model | None = None) -> Task[Any]:
     if (name == "validate") != (model is not None):
-        raise WardlinkError("The task 'validate' and --model go together.")
+        raise WardlinkError("Give --feasibility or --model, not both.")
+    if (name == "segmenter") != (study.segmenter is not None):
+        raise WardlinkError("A study with a [segmenter] table takes neither --feasibility nor --model.")
+    if name == "segmenter":
+        from wardlink_server.train_segmenter import train_segmenter
+
+        return train_segmenter
     return fit_model
 
 
 def question_kinds(name: TaskName, study: Study) -> tuple[str, ...]:
-    import_all("wardlink_common.questions")
-    return tuple(sorted({kind.__name__ for kind in _kinds(Question)}))
+    def needed(kind: type[Question]) -> bool:
+        topic = kind.__module__.rpartition(".")[2]
+        if "segmenter" in (name, topic):
+            return name == topic
+        return topic != "imaging" or study.images is not None
+
+    defined = {
+        value
+        for module in import_all("wardlink_common.questions")
+        for value in vars(module).values()
+        if isinstance(value, type)
+    }
+    kinds = (kind for kind in defined if issubclass(kind, Question) and hasattr(kind, "release"))
+    return tuple(sorted(kind.__name__ for kind in kinds if needed(kind)))
 
 
 def round_budget(name: TaskName, study: Study) -> int:
-    return 200
-
-
-def _kinds(parent: type[Question]) -> list[type[Question]]:
-    return [kind for child in parent.__subclasses__() for kind in (child, *_kinds(child))]
+    return study.segmenter.rounds + 1 if study.segmenter else FIT_ROUNDS

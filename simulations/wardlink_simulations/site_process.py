@@ -36,7 +36,7 @@ def handover(site: Site, invite: Invite, identity: Identity) -> bytes:
     """What to write to the process's standard input."""
     record = Handover(
         name=site.name,
-        study=site.study.model_dump_json(by_alias=True),
+        study=site.study.model_dump_json(by_alias=True, exclude_defaults=True),
         policy=site.policy,
         secret=site.secret.hex(),
         cohort=site.cohort,

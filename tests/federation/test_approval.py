@@ -88,7 +88,7 @@ def test_the_sheet_says_what_is_used_what_leaves_and_who_decided(fed):
     expected += [r"Mortality\n\x1b[2Jafter", LifeTable.__doc__[:60], fed.home.invite.fingerprint]
     expected += [site.card.fingerprint for site in fed.sites.values()]
     assert sheet in shown and [text for text in expected if text not in sheet] == []
-    assert "Training" not in sheet and "ScreeningSums" not in sheet  # this study has no images
+    assert "SegmenterUpdate" not in sheet and "ScreeningSums" not in sheet  # this study has no images
 
 
 @pytest.mark.parametrize("changes", [{"seed": 1}, {"rounds": 999}, {"task": "feasibility"}, {"purpose": "another"}])

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -14,11 +14,8 @@ def run(
     study: Annotated[Path, typer.Argument(help="The study file.")],
     server: Annotated[Path, typer.Option(help="The coordinator's folder.")],
     out: Annotated[Path, typer.Option(help="The folder for the results and, until they are there, the journal.")],
-    task: Annotated[
-        Literal["fit", "validate", "feasibility", "segmenter"] | None,
-        typer.Option(help="What the sites are asked to take part in. By default, what the study file implies."),
-    ] = None,
-    model: Annotated[Path | None, typer.Option(help="A saved model to validate.")] = None,
+    feasibility: Annotated[bool, typer.Option("--feasibility", help="Only count patients and check the data.")] = False,
+    model: Annotated[Path | None, typer.Option(help="Test this saved model, and fit none.")] = None,
     site: Annotated[list[str] | None, typer.Option(help="A site to take part. By default, all enrolled.")] = None,
     without: Annotated[list[str] | None, typer.Option(help="A site to leave out.")] = None,
     purpose: Annotated[str, typer.Option(help="Shown to each site's approver.")] = "",
@@ -30,6 +27,7 @@ def run(
 ) -> None:
     """Propose a study to the sites, wait for their approval and run it. Given again, it resumes."""
     from wardlink.progress import round_progress, say
+    from wardlink.segmenter_summary import print_segmenter_summary
     from wardlink.summary import print_summary
     from wardlink_server.coordinator.conduct import conduct
     from wardlink_server.coordinator.home import CoordinatorHome
@@ -37,11 +35,13 @@ def run(
     from wardlink_server.flower.resident_courier import ResidentCourier
 
     home = CoordinatorHome.open(server)
-    request = Request(study, task, model, site or (), without or (), seed, rounds, purpose, investigator, ethics)
+    request = Request(study, feasibility, model, site or (), without or (), seed, rounds, purpose, investigator, ethics)
     proposal, job = propose(home, request)
     with closing(ResidentCourier(home, proposal.roster)) as courier, round_progress(shown=True) as progress:
         result = conduct(home, proposal, job, courier, out, restart=restart, say=say, progress=progress)
     if proposal.task == "fit":
         print_summary(result.results, out)
+    elif proposal.task == "segmenter":
+        print_segmenter_summary(result.results, out)
     else:
         typer.echo(f"{proposal.title} has finished. Its results are in {out}.")

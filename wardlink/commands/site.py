@@ -86,10 +86,12 @@ def approve(
 
     dossier = Dossier.named(_open(folder), study)[-1]
     from wardlink_client.station.approving import Particulars, draft_approval
+    from wardlink_client.station.service import keeping_log
 
     last_day = expires.date() if expires else today() + datetime.timedelta(days=APPROVAL_DAYS)
     given = Particulars(purpose, investigator, ethics, approver or _user(), last_day)
-    draft = draft_approval(dossier, given, table, keep_snapshot)
+    with keeping_log(dossier.home):  # reading images takes a while, and says how far it is
+        draft = draft_approval(dossier, given, table, keep_snapshot)
     typer.echo(draft.sheet)
     if draft.approval.small_differences and not accept_small_difference:
         if yes:

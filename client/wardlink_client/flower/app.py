@@ -8,7 +8,7 @@ from flwr.app import ConfigRecord, Context, Message
 from flwr.clientapp import ClientApp
 
 from wardlink_client.station.home import SiteHome
-from wardlink_client.station.service import keep_log
+from wardlink_client.station.service import keeping_log
 from wardlink_common.devices import set_device
 from wardlink_common.flower.payload import NUDGE, unwrap, wrap
 
@@ -35,11 +35,11 @@ def _respond(request: bytes, context: Context) -> bytes:
     from wardlink_client.responder import Session  # slow to import, in a process that serves one message
     from wardlink_client.station.desk import Desk
 
-    keep_log(home)
     set_device(home.settings.device)
     desk = Desk(home)
     kept = context.state.config_records.get("wardlink", ConfigRecord())  # in the SuperNode's memory
     desk.sessions = {approval: Session.model_validate_json(cast(str, text)) for approval, text in kept.items()}
-    reply = desk.respond(request)
+    with keeping_log(home):
+        reply = desk.respond(request)
     context.state["wardlink"] = ConfigRecord({key: session.model_dump_json() for key, session in desk.sessions.items()})
     return reply

@@ -9,8 +9,7 @@ from wardlink_client.sources import load_cohort
 from wardlink_client.station.dossier import Approval, Dossier, today
 from wardlink_client.station.overlap import Trace, remember, small_differences, trace_cohort
 from wardlink_client.station.sheet import sheet
-from wardlink_client.station.snapshot import read_snapshot
-from wardlink_common.devices import using_device
+from wardlink_client.station.snapshot import read_snapshot, reading_for, stamp_scans
 from wardlink_common.enrolment.stored import OWNER_ONLY
 from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically
@@ -63,7 +62,7 @@ def draft_approval(dossier: Dossier, given: Particulars, table: Path | None = No
     settings = home.settings
     if not keep:
         table = (table or home.table_for(proposal.name)).absolute()
-        with using_device(settings.device):
+        with reading_for(home, proposal.study):
             cohort = load_cohort(table, proposal.study, settings.policy.as_policy(), str(table))
     elif (earlier := dossier.approval()) is not None and table is None:
         cohort, table = read_snapshot(dossier, earlier), Path(earlier.table)
@@ -82,6 +81,8 @@ def draft_approval(dossier: Dossier, given: Particulars, table: Path | None = No
         table=str(table),
         patients=cohort.patients,
         snapshot=hashlib.sha256(snapshot).hexdigest(),
+        tallies=cohort.tallies,
+        scans=stamp_scans(proposal.study, cohort),
         small_differences=tuple(small_differences(home, trace, settings.policy.min_patients)),
     )
     return Draft(dossier, approval, snapshot, trace)

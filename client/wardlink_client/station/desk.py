@@ -161,14 +161,14 @@ class Desk:
         # The same data always get the same noise, which no rerun averages away. Other data get other noise,
         # which no subtraction cancels.
         cohort = read_snapshot(dossier, approval)
-        secret = hmac.digest(self._home.secret, f"noise {cohort.digest}".encode(), "sha256")
+        data = f"{cohort.digest} {approval.scans}"
+        secret = hmac.digest(self._home.secret, f"noise {data}".encode(), "sha256")
         responder = Responder(Site(self._name, dossier.proposal.study, cohort, approval.policy.as_policy(), secret))
         if approval.id in self.sessions:
             responder.resume(self.sessions[approval.id])
         sent = (entry["details"] for entry in self._home.ledger.entries() if entry["event"] == SENT)
-        approval_id = approval.id
-        answered = {details["questions"] for details in sent if details.get("approval") == approval_id}
-        snapshot = hmac.digest(self._home.secret, f"snapshot {cohort.digest}".encode(), "sha256").hex()
+        answered = {details["questions"] for details in sent if details.get("approval") == approval.id}
+        snapshot = hmac.digest(self._home.secret, f"snapshot {data}".encode(), "sha256").hex()
         return _OpenStudy(dossier, approval, responder, snapshot, answered)
 
     def _welcome(self, request: Hello, study: _OpenStudy) -> Record:

@@ -31,11 +31,14 @@ class Approval(Stored):
     patients: int
     snapshot: str
     """The SHA-256 of the snapshot's file."""
+    tallies: dict[str, int]
+    scans: str
+    """A stamp of the image files that the study reads as it runs, which are too large to copy."""
     small_differences: tuple[str, ...]
     """What the approver was told of earlier cohorts that are nearly this one."""
     signature: str = ""
 
-    @property
+    @cached_property
     def id(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude={"signature"}).encode()).hexdigest()
 
@@ -46,7 +49,6 @@ class Dossier:
         self.proposal_file, self.approval_file = self.folder / "proposal.toml", self.folder / "approval.toml"
         self.sheet_file, self.withdrawal_file = self.folder / "sheet.txt", self.folder / "withdrawn"
         self.data = self.folder / "data"
-        """All that derives from patients: the snapshot, and caches."""
 
     @classmethod
     def all(cls, home: SiteHome) -> list[Self]:
@@ -114,8 +116,9 @@ class Dossier:
     def purge(self, by: str) -> None:
         """The study stays open to a new approval, which takes a new snapshot."""
         self.approval_file.unlink(missing_ok=True)
-        if self.data.exists():
-            shutil.rmtree(self.data)
+        if folders := [path for path in (self.data, self.home.cache_for(self.proposal.name)) if path.exists()]:
+            for folder in folders:
+                shutil.rmtree(folder)
             self.home.ledger.append("purged", self.proposal, {"by": by})
 
 

@@ -1,5 +1,6 @@
 """A site's folder: its settings, its keys and the coordinator's invitation."""
 
+import hashlib
 import secrets
 from pathlib import Path
 from typing import Self
@@ -128,6 +129,10 @@ class SiteHome:
         if table is None:
             raise WardlinkError(f"{self.site_file} names no table for this study. Add one there, or give --table.")
         return self.folder / table.expanduser()
+
+    def cache_for(self, study: str) -> Path:
+        """By name, so that image features outlast a change to the proposal."""
+        return self.folder / "caches" / hashlib.sha256(study.encode()).hexdigest()[:16]
 
     def rotate(self) -> None:
         """The secret stays: new noise on the same data could be averaged with the old."""

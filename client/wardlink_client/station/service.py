@@ -4,6 +4,8 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 
 from wardlink_client.station.home import SiteHome
@@ -15,16 +17,22 @@ STALE_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-def keep_log(home: SiteHome) -> None:
+@contextmanager
+def keeping_log(home: SiteHome) -> Iterator[None]:
     """Only this file gets the details of an error. They may quote patients' data, and a console may be shipped."""
     home.log_file.touch(OWNER_ONLY)
     details = RotatingFileHandler(home.log_file, maxBytes=2**24, backupCount=4, encoding="utf-8")
     details.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     headlines = logging.StreamHandler()
-    headlines.setFormatter(_Headline("%(asctime)s %(message)s"))
+    headlines.setFormatter(_Headline())
     logger = logging.getLogger("wardlink_client")
     logger.handlers, logger.propagate = [details, headlines], False
     logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.handlers, logger.propagate = [], True
+        details.close()
 
 
 class _Headline(logging.Formatter):
@@ -39,8 +47,7 @@ def serve_site(home: SiteHome) -> None:
     from wardlink_client.station.desk import Desk
 
     os.umask(0o077)
-    with sole_user(home.agent_lock, f"An agent is already running for {home.folder}."):
-        keep_log(home)
+    with sole_user(home.agent_lock, f"An agent is already running for {home.folder}."), keeping_log(home):
         set_device(home.settings.device)
         desk = Desk(home)
         log.info("Site '%s' starts. Its fingerprint is %s.", home.card.name, home.card.fingerprint)

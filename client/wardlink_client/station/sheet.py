@@ -64,11 +64,22 @@ def _particulars(proposal: Proposal, approval: Approval) -> Iterator[str]:
 
 def _data(study: Study, approval: Approval) -> Iterator[str]:
     yield f"A snapshot of {approval.patients} patients from {approval.table}. Later changes to the table are not seen."
+    yield from (f"  - {what}: {count}" for what, count in approval.tallies.items())
+    if study.segmenter:
+        yield "The scans and their labels are not copied. They must stay unchanged until the study ends."
     if study.rows_per_patient > 1:
         yield f"A patient has up to {study.rows_per_patient} rows; the noise is sized for all of them."
     yield f"Identifier, which never leaves: {study.id}"
-    outcome = [column for column in (study.outcome.event, study.outcome.time) if column]
-    for label, columns in (("Outcome", outcome), ("Features", study.features), ("Also read", study.extra_columns())):
+    outcome = [column for column in (study.outcome.event, study.outcome.time, study.outcome.start) if column]
+    inputs = [*study.inputs, *study.include, *(name for rule in study.derived.values() for name in rule.inputs)]
+    others = [name for name in dict.fromkeys([*inputs, *study.extra_columns()]) if name not in study.features]
+    read = {
+        "Outcome": outcome,
+        "Features": list(study.features),
+        "Time series": list(study.series),
+        "Also read": others,
+    }
+    for label, columns in read.items():
         if columns:
             yield f"{label}: {', '.join(columns)}"
     for group, count in Counter(

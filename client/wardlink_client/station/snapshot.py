@@ -1,17 +1,44 @@
 """A study's cohort as it was when the study was approved, so that a nightly refresh disturbs nothing."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import cast
 
 from wardlink_client.cohort import Cohort
 from wardlink_client.gate import RefusedError
+from wardlink_client.scans.cache_folder import using_cache_folder
 from wardlink_client.station.dossier import Approval, Dossier
+from wardlink_client.station.home import SiteHome
+from wardlink_common.devices import using_device
 from wardlink_common.protocol.wire import unpack
+from wardlink_common.study import Study
+
+
+@contextmanager
+def reading_for(home: SiteHome, study: Study) -> Iterator[None]:
+    """On the site's device, and with caches where `site purge` finds them."""
+    with using_device(home.settings.device), using_cache_folder(home.cache_for(study.name)):
+        yield
+
+
+def stamp_scans(study: Study, cohort: Cohort) -> str:
+    """Only a segmenter reads images during its run. Any other study has their features in its snapshot."""
+    stamp = hashlib.sha256()
+    columns = study.segmenter.extra_columns() if study.segmenter else {}
+    for path in (Path(text) for column in columns for text in cohort.texts[column] if text):
+        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+            stamp.update(ascii((str(file), file.stat().st_size, file.stat().st_mtime_ns)).encode())
+    return stamp.hexdigest()
 
 
 def read_snapshot(dossier: Dossier, approval: Approval) -> Cohort:
-    path = dossier.snapshot_file(approval)
+    path, proposal = dossier.snapshot_file(approval), dossier.proposal
     content = path.read_bytes() if path.exists() else b""
     if hashlib.sha256(content).hexdigest() != approval.snapshot:
-        raise RefusedError("snapshot", f"The snapshot of {dossier.proposal.title} is missing, or was changed.")
-    return cast(Cohort, unpack(content))
+        raise RefusedError("snapshot", f"The snapshot of {proposal.title} is missing, or was changed.")
+    cohort = cast(Cohort, unpack(content))
+    if stamp_scans(proposal.study, cohort) != approval.scans:
+        raise RefusedError("snapshot", f"The scans of {proposal.title} have changed since it was approved.")
+    return cohort

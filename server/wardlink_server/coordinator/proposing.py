@@ -21,7 +21,7 @@ from wardlink_server.task_catalogue import default_task_name, question_kinds, ro
 @dataclass(frozen=True)
 class Request:
     study: Path
-    task: TaskName | None = None
+    feasibility: bool = False
     model: Path | None = None
     sites: Sequence[str] = ()
     """Every enrolled site, if empty."""
@@ -41,7 +41,7 @@ def propose(home: CoordinatorHome, request: Request) -> tuple[Proposal, Task[Any
         home.site(left_out)  # a misspelt name must not leave the site in
     if not names:
         raise WardlinkError("There is no site to propose the study to. Enrol one with `wardlink server add`.")
-    name = request.task or ("validate" if request.model else default_task_name(study))
+    name: TaskName = "feasibility" if request.feasibility else "validate" if request.model else default_task_name(study)
     task = task_named(name, study, read_model(request.model) if request.model else None)
     check_study(study, tuple(sorted(names)))
     terms = {
@@ -57,6 +57,6 @@ def propose(home: CoordinatorHome, request: Request) -> tuple[Proposal, Task[Any
         "model": hashlib.sha256(request.model.read_bytes()).hexdigest() if request.model else "",
         "coordinator": home.identity.public,
         "roster": {card.name: card.key for card in home.sites().values() if card.name in names},
-        "definition": study.model_dump_json(by_alias=True, exclude_none=True),
+        "definition": study.model_dump_json(by_alias=True, exclude_defaults=True),
     }
     return parse_section(Proposal, terms, "The proposal"), task

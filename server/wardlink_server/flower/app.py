@@ -1,12 +1,10 @@
 """The coordinator's ServerApp, for `flwr run` on a federation's own SuperLink. deploy/flower-app names it."""
 
 from pathlib import Path
-from typing import cast
 
 from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
-from wardlink_common.enrolment.proposal import TaskName
 from wardlink_server.coordinator.conduct import conduct
 from wardlink_server.coordinator.home import CoordinatorHome
 from wardlink_server.coordinator.proposing import Request, propose
@@ -21,7 +19,7 @@ def main(grid: Grid, context: Context) -> None:
     home = CoordinatorHome.open(Path(text["server"]))
     request = Request(
         study=Path(text["study"]),
-        task=cast(TaskName, text["task"]) or None,
+        feasibility=bool(context.run_config["feasibility"]),
         model=Path(text["model"]) if text["model"] else None,
         sites=text["site"].split(),
         without=text["without"].split(),
