@@ -1,18 +1,27 @@
 """Simulated sites, from the tables that a researcher has."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from wardlink_client.cohort import read_cohort
 from wardlink_client.site import Site
-from wardlink_client.tables.reading import Table, TableSource, is_missing, read_table
+from wardlink_client.sources import read_cohort
+from wardlink_client.tables.columns import SiteColumns
+from wardlink_client.tables.export import Export, open_export
+from wardlink_client.tables.labels import distinct_ids
+from wardlink_client.tables.reading import TableSource
+from wardlink_client.tables.selection import site_selection
+from wardlink_client.tables.table import stack
 from wardlink_common.errors import DataError
 from wardlink_common.policy import Policy
 from wardlink_common.study import Study
+from wardlink_common.study.features import spelling
 
 Tables = TableSource | Sequence[TableSource] | Mapping[str, TableSource]
 
@@ -20,22 +29,22 @@ Tables = TableSource | Sequence[TableSource] | Mapping[str, TableSource]
 def simulated_sites(study: Study, tables: Tables, site_column: str | None, policy: Policy, seed: int) -> list[Site]:
     """In order of name. Their secrets derive from the seed, which a real site's never does."""
     named = {
-        name: read_table(source, f"Site '{name}'" if site_column is None else _label(source))
+        name: open_export(source, study, f"Site '{name}'" if site_column is None else _label(source))
         for name, source in _named(tables).items()
     }
     if site_column is not None:
-        named = _split(list(named.values()), site_column)
+        named = _split(list(named.values()), site_column, study)
     if not named:
         raise DataError("There are no sites: give at least one table with patients in it.")
     return [
         Site(
             name,
             study,
-            read_cohort(table, study, policy),
+            read_cohort(SiteColumns(export, study), policy),
             policy,
             hashlib.sha256(f"{seed} {name}".encode()).digest(),
         )
-        for name, table in sorted(named.items())
+        for name, export in sorted(named.items())
     ]
 
 
@@ -48,18 +57,35 @@ def _named(tables: Tables) -> dict[str, TableSource]:
         return {str(name): source for name, source in tables.items()}
     named: dict[str, TableSource] = {}
     for number, source in enumerate([tables] if isinstance(tables, str | PathLike | pd.DataFrame) else tables, 1):
-        name = f"site{number}" if isinstance(source, pd.DataFrame) else Path(source).stem
+        name = f"site{number}" if isinstance(source, pd.DataFrame) else Path(str(source).removesuffix(".gz")).stem
         if name in named:
             raise DataError(f"Two files would both be site '{name}'. Rename one.")
         named[name] = source
     return named
 
 
-def _split(tables: list[Table], column: str) -> dict[str, Table]:
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for table in tables:
-        names = table.text(column)
-        table.refuse(column, is_missing(names), "every row needs a site.")
-        for name, frame in table.frame.groupby(names):
-            parts.setdefault(str(name), []).append(frame)
-    return {name: Table(f"Site '{name}'", pd.concat(frames)) for name, frames in parts.items()}
+def _split(exports: list[Export], column: str, study: Study) -> dict[str, Export]:
+    """Spellings of a name that differ only in case or in a number's form are one site."""
+    parts: dict[str, list[Export]] = {}
+    names: dict[str, str] = {}
+    for export in exports:
+        site = SiteColumns(export, study)
+        cells = site.column(column)
+        values, codes = distinct_ids(cells)
+        selected = site_selection(site)
+        cells.refuse((codes < 0) & selected, "every row needs a site.")
+        plain = {value: spelling(value) if re.fullmatch(r"\d+\.\d*([eE]\+?\d+)?", value) else value for value in values}
+        for value in sorted(values):
+            names.setdefault(plain[value].casefold(), plain[value])
+        row_names = np.array([*(names[plain[value].casefold()] for value in values), ""])[codes]
+        for name in np.unique(row_names[selected]).tolist():
+            parts.setdefault(name, []).append(export.part(np.flatnonzero(row_names == name), f"Site '{name}'"))
+    return {name: _merge(name, pieces) for name, pieces in parts.items()}
+
+
+def _merge(name: str, pieces: list[Export]) -> Export:
+    if len(pieces) == 1:
+        return pieces[0]
+    if any(piece.site_file.table for piece in pieces):
+        raise DataError(f"Site '{name}' has rows in two site files. Map its values to different names in each.")
+    return replace(pieces[0], main=stack([piece.main for piece in pieces]))

@@ -3,14 +3,13 @@ import pandas as pd
 import pytest
 
 from support import cohort, study_for
-from wardlink_client.cohort import read_cohort
-from wardlink_client.tables.reading import read_table
+from wardlink_client.sources import load_cohort
 from wardlink_common.errors import DataError
 from wardlink_common.policy import Policy
 
 
 def read(source, study):
-    return read_cohort(read_table(source, "Site 'north'"), study, Policy(min_patients=1))
+    return load_cohort(source, study, Policy(min_patients=1), "Site 'north'")
 
 
 def small(**columns):

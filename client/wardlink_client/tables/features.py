@@ -1,77 +1,56 @@
-"""A table's feature columns as the study's terms."""
-
-from collections import Counter
+"""A site's columns as the study's terms, and the other columns that the study asks for."""
 
 import numpy as np
-import pandas as pd
 
-from wardlink_client.tables.reading import Table, is_missing
-from wardlink_common.arrays import Floats, Integers
-from wardlink_common.study import Study
-from wardlink_common.study.features import Level, spelling
-
-YES_NO = {"0": 0, "no": 0, "false": 0, "1": 1, "yes": 1, "true": 1}
+from wardlink_client.tables import limits
+from wardlink_client.tables.variables import Variables
+from wardlink_common.arrays import Floats
+from wardlink_common.terms import study_terms
 
 
-def read_numbers(table: Table, name: str, advice: str = "") -> Floats:
-    """NaN where the value is missing."""
-    column = table.column(name)
-    if column.dtype.kind in "fiub":
-        values = column.to_numpy(np.float64, na_value=np.nan, copy=True)
-    else:
-        text = table.text(name)
-        present, values = ~is_missing(text), np.full(len(text), np.nan)
-        try:
-            values[present] = text.to_numpy()[present].astype(np.float64)
-        except ValueError:
-            values[present] = text[present].str.lower().map(YES_NO)
-            if np.isnan(values[present]).any():
-                is_text = present & pd.to_numeric(text, errors="coerce").isna().to_numpy()
-                table.refuse(name, is_text, f"text where a number is expected.{advice}")
-    table.refuse(name, np.isinf(values), "not a finite number.")
-    return values
+def read_terms(variables: Variables) -> Floats:
+    """(rows, terms) in the order of `study_terms`, without those from images."""
+    site = variables.site
+    terms = study_terms(site.study)
+    limits.check_limit(site.export.label, len(variables) * len(terms), limits.COHORT_CELLS, "rows times terms")
+    matrix = np.full((sum(term.feature in site.study.features for term in terms), len(variables)), np.nan)
+    first = 0
+    for name, feature in site.study.features.items():
+        width = len(feature.levels or [name])
+        with site.notes.collecting():
+            if feature.levels is None:
+                advice = " If these are categories, list them as 'levels' in the study."
+                matrix[first] = variables.numbers(name, advice=advice)
+            else:
+                codes = variables.levels(name, feature.levels)
+                matrix[first : first + width] = np.where(codes < 0, np.nan, codes == np.arange(width)[:, None])
+        matrix[first + width] = np.isnan(matrix[first])
+        first += width + 1
+    return matrix.T
 
 
-def read_levels(table: Table, name: str, levels: tuple[Level, ...]) -> Integers:
-    """Each row's position among the levels, or -1 where the value is missing. A level may be spelt 'NA'."""
-    text = table.text(name)
-    positions = {spelling(level): position for position, level in enumerate(levels)}
-    codes = text.map({value: positions.get(spelling(value), -1) for value in text.unique()}).to_numpy(np.int64)
-    listed = ", ".join(f"'{level}'" for level in levels)
-    table.refuse(name, (codes < 0) & ~is_missing(text), f"not one of the study's values ({listed}).")
-    return codes
+def share_recorded(terms: Floats, variables: Variables) -> Floats:
+    flags = [index for index, term in enumerate(study_terms(variables.site.study)) if term.role == "missing"]
+    return np.asarray(np.sum(terms[:, flags] == 0, axis=1) / len(flags)) if flags else np.ones(len(terms))
 
 
-def read_terms(table: Table, study: Study, tallies: Counter[str]) -> Floats:
-    """(rows, terms) in the order of `study_terms`. A value outside its range is missing, and is counted."""
-    columns = []
-    for name, feature in study.features.items():
-        if feature.levels is not None:
-            codes = read_levels(table, name, feature.levels)
-            missing = codes < 0
-            columns += [np.where(missing, np.nan, codes == position) for position in range(len(feature.levels))]
-        else:
-            values = read_numbers(table, name, " If these are categories, list them as 'levels' in the study.")
-            low, high = feature.range or (-np.inf, np.inf)
-            outside = (values < low) | (values > high)
-            if outside.any():
-                tallies[f"{name}: outside its range, treated as missing"] += int(outside.sum())
-            missing = np.isnan(values) | outside
-            columns.append(np.where(missing, np.nan, values))
-        columns.append(missing.astype(np.float64))
-    return np.column_stack(columns)
-
-
-def read_extras(table: Table, study: Study) -> tuple[dict[str, Floats], dict[str, tuple[str, ...]]]:
-    numbers, texts = {}, {}
-    for name, kind in study.extra_columns().items():
-        text = table.text(name).mask(is_missing, "")
-        if kind == "text":
-            texts[name] = tuple(text)
-        elif kind == "number":
-            numbers[name] = read_numbers(table, name)
-        else:
-            dates = pd.to_datetime(text, format="ISO8601", errors="coerce")
-            table.refuse(name, (dates.isna() & (text != "")).to_numpy(), "not a date.")
-            numbers[name] = ((dates - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(np.float64)
+def read_extras(variables: Variables, for_images: bool) -> tuple[dict[str, Floats], dict[str, tuple[str, ...]]]:
+    """`for_images` leaves out the columns of validation, which prediction does not need."""
+    study, numbers, texts = variables.site.study, {}, {}
+    wanted = (study.images.extra_columns() if study.images else {}) if for_images else study.extra_columns()
+    for name, kind in wanted.items():
+        if kind.startswith("optional") and not variables.has(name):
+            continue
+        with variables.site.notes.collecting():
+            if kind.endswith("number"):
+                numbers[name] = variables.numbers(name)
+            elif kind.endswith("date"):
+                numbers[name] = variables.dates(name)
+            elif kind == "path":
+                folder = variables.site.export.folder.absolute()
+                texts[name] = tuple(path and str(folder / path) for path in variables.column(name).strings())
+            elif name in study.features and (levels := study.features[name].levels):
+                texts[name] = tuple(np.array([*map(str, levels), ""], object)[variables.levels(name, levels)])
+            else:
+                texts[name] = variables.column(name).strings()
     return numbers, texts

@@ -1,64 +1,118 @@
-"""A table as named columns of text or numbers, and errors that point into it."""
+"""A file or a DataFrame as a table. A file's content tells its format, not its name."""
 
-from dataclasses import dataclass
+import gzip
+import io
+import zlib
+from collections.abc import Collection
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from wardlink_common.arrays import Flags
+from wardlink_client.tables import limits
+from wardlink_client.tables.delimited import read_delimited, to_utf8
+from wardlink_client.tables.mapping import Format
+from wardlink_client.tables.table import Cells, Column, Table, flags
 from wardlink_common.errors import DataError
-from wardlink_common.study.section import suggestion
 
 TableSource = pd.DataFrame | str | PathLike[str]
-_MISSING = ["", "na", "n/a", "nan", "null", "#n/a", "<na>", "."]
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
-@dataclass(frozen=True)
-class Table:
-    label: str
-    """How an error names the table: "Site 'north'", or a path."""
-    frame: pd.DataFrame
-    """Its index is the row's number as a spreadsheet shows it."""
-
-    def column(self, name: str) -> "pd.Series[str]":
-        found = int((self.frame.columns == name).sum())
-        if found > 1:
-            raise DataError(f"{self.label}: column '{name}' appears {found} times. Rename or remove the copies.")
-        if not found:
-            raise DataError(f"{self.label}: column '{name}' is missing.{suggestion(name, list(self.frame.columns))}")
-        return self.frame[name]
-
-    def text(self, name: str) -> "pd.Series[str]":
-        column = self.column(name)
-        return column.astype(str).str.strip().where(column.notna(), "")
-
-    def refuse(self, name: str, rows: Flags, cause: str) -> None:
-        """Raise if any of the rows is marked, quoting the first few."""
-        if rows.any():
-            shown = [f"row {row}: '{value}'" for row, value in self.text(name)[rows].head(3).items()]
-            more = [f"and {rows.sum() - 3} more"] if rows.sum() > 3 else []
-            raise DataError(f"{self.label}, column '{name}' ({', '.join(shown + more)}): {cause}")
+def read_table(source: TableSource, label: str, stated: Format | None = None, wanted: Collection[str] = ()) -> Table:
+    """`wanted` are names that the header is likely to hold."""
+    stated = stated or Format()
+    table = (
+        _from_frame(source, label)
+        if isinstance(source, pd.DataFrame)
+        else _from_file(Path(source), label, stated, wanted)
+    )
+    table = replace(
+        table, notation=replace(table.notation, decimal=stated.decimal, dates=stated.dates, missing=stated.missing)
+    )
+    columns = list(table.columns)
+    for name in stated.fill_down:
+        column = table.column(name)
+        columns[table.position(name)] = pc.fill_null_forward(column.blanking(column.missing()).cells)
+    return replace(table, columns=tuple(columns))
 
 
-def is_missing(text: "pd.Series[str]") -> Flags:
-    return np.asarray(text.str.lower().isin(_MISSING), np.bool_)
+def _from_file(path: Path, label: str, stated: Format, wanted: Collection[str]) -> Table:
+    content = _read_bytes(path, label)
+    if content.startswith(b"PAR1"):
+        return _from_parquet(content, label)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise DataError(f"{label}: {path} is an old or password-protected Excel file. Save it as .xlsx or CSV.")
+    if content.startswith(b"PK\x03\x04"):
+        from wardlink_client.tables.workbook import read_workbook  # openpyxl is slow to import
+
+        return _without_filler(read_workbook(content, label, stated, wanted))
+    content = to_utf8(content, stated.encoding, label)
+    return _without_filler(read_delimited(content, label, stated, wanted))
 
 
-def read_table(source: TableSource, label: str) -> Table:
-    if isinstance(source, pd.DataFrame):
-        frame = source.rename(columns=lambda name: str(name).strip())
-        return Table(label, frame.set_axis(pd.RangeIndex(2, len(frame) + 2)))
-    path = Path(source)
+def _read_bytes(path: Path, label: str) -> bytes:
     try:
-        cells = pd.read_csv(path, header=None, dtype=str, na_filter=False, skip_blank_lines=False, encoding="utf-8-sig")
+        limits.check_limit(label, path.stat().st_size, limits.FILE_BYTES, "bytes a file")
+        content = path.read_bytes()
+        if content.startswith(b"\x1f\x8b"):
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.FILE_BYTES + 1)
+            limits.check_limit(label, len(content), limits.FILE_BYTES, "bytes a file, unpacked")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise DataError(f"{label}: {path} is a damaged or incomplete gzip file.") from error
     except OSError as error:
         raise DataError(f"{label}: cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise DataError(f"{label}: {path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise DataError(f"{label}: {path} is not a comma-separated table: {str(error).strip()}.") from error
-    cells.index += 1
-    frame = cells.iloc[1:].set_axis([name.strip() for name in cells.iloc[0]], axis=1)
-    return Table(label, frame[(frame != "").any(axis=1)])
+    return content
+
+
+def _without_filler(table: Table) -> Table:
+    """Empty rows go. A row of totals would pass for a patient."""
+    empty = np.arange(len(table))
+    for cells in table.columns:
+        if len(empty):
+            empty = empty[flags(pc.equal(pc.utf8_trim_whitespace(cells.take(empty)), ""))]
+    if len(empty):
+        table = table.take(np.delete(np.arange(len(table)), empty))
+    for name, cells in zip(table.names[:2], table.columns[:2], strict=False):
+        if len(cells) > 1 and cells[-1].as_py().strip(" :").lower() in _TOTALS:
+            last = np.arange(len(cells)) == len(cells) - 1
+            Column(table.label, name, cells, table.rows).refuse(last, "this is a row of totals. Delete it.")
+    return table
+
+
+def _from_parquet(content: bytes, label: str) -> Table:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        about = file.metadata
+        limits.check_shape(label, about.num_rows, about.num_columns)
+        limits.check_limit(label, about.num_rows * about.num_columns, 2 * limits.COHORT_CELLS, "cells a file")
+        parsed = file.read(use_threads=False)
+        columns = tuple(_plain(column.combine_chunks()) for column in parsed.columns)
+    except (pa.ArrowException, OSError) as error:
+        raise DataError(f"{label}: the Parquet file is damaged or incomplete.") from error
+    return Table(label, tuple(parsed.column_names), columns, np.arange(len(parsed)) + 2)
+
+
+def _from_frame(frame: pd.DataFrame, label: str) -> Table:
+    limits.check_shape(label, *frame.shape)
+    columns = tuple(_from_series(series) for _, series in frame.items())
+    return Table(label, tuple(str(name).strip() for name in frame.columns), columns, np.arange(len(frame)) + 2)
+
+
+def _from_series(series: "pd.Series[Any]") -> Cells:
+    try:
+        cells = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # cells of several types
+        cells = pa.array(series.astype(str).to_numpy(), mask=series.isna().to_numpy())
+    return _plain(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+
+
+def _plain(cells: Cells) -> Cells:
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells

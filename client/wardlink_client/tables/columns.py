@@ -1,0 +1,243 @@
+"""The study's columns, found in a site's tables through its site file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wardlink_client.tables.dates import read_dates
+from wardlink_client.tables.derived import derive
+from wardlink_client.tables.export import Export
+from wardlink_client.tables.joins import Entries, JoinedTable, Link, pair_rows
+from wardlink_client.tables.labels import holds_code, recode
+from wardlink_client.tables.mapping import ColumnMap
+from wardlink_client.tables.notes import Notes
+from wardlink_client.tables.numbers import read_numbers
+from wardlink_client.tables.table import Column, Notation, heading
+from wardlink_client.tables.units import convert, find_analyte
+from wardlink_common.arrays import Floats
+from wardlink_common.errors import DataError
+from wardlink_common.study import Study
+from wardlink_common.study.features import Measure, spelling
+from wardlink_common.study.section import suggestion
+from wardlink_common.tallies import OUT_OF_RANGE
+
+Kept = TypeVar("Kept")
+
+
+class SiteColumns:
+    """Unless it is said otherwise, a name is the study's, and a result has a row for each of the main table's."""
+
+    def __init__(self, export: Export, study: Study) -> None:
+        self.export, self.study, self.notes = export, study, Notes()
+        self._entries = {heading(name): entry for name, entry in export.site_file.columns.items()}
+        self._asked: set[str] = set()
+        self._plain = ColumnMap()
+        self._kept: dict[object, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.export.main)
+
+    def keep(self, key: object, compute: Callable[[], Kept]) -> Kept:
+        if key not in self._kept:
+            self._kept[key] = compute()
+        kept: Kept = self._kept[key]
+        return kept
+
+    def entry(self, name: str) -> ColumnMap:
+        self._asked.add(heading(name))
+        return self.export.site_file.columns.get(name) or self._entries.get(heading(name), self._plain)
+
+    def has(self, name: str) -> bool:
+        return heading(name) in self._entries or self._holds(name)
+
+    def blank(self, name: str) -> Column:
+        return Column(
+            self.export.label,
+            name,
+            pa.nulls(len(self), pa.string()),
+            self.export.main.rows,
+            Notation(),
+            name,
+            self.notes,
+        )
+
+    def column(self, name: str) -> Column:
+        """Where the site file lists several columns, the first that has a value."""
+        parts = [self._per_row(entries)[0] for entries in self.entries(name)]
+        return parts[0] if len(parts) == 1 else parts[0].holding(pc.coalesce(*(part.text() for part in parts)))
+
+    def numbers(self, name: str, measure: Measure, advice: str = "") -> Floats:
+        parts = (self.values(name, measure, *self._per_row(entries), advice) for entries in self.entries(name))
+        return reduce(lambda first, second: np.where(np.isnan(first), second, first), parts)
+
+    def values(self, name: str, measure: Measure, column: Column, units: Column | None, advice: str = "") -> Floats:
+        """A column's numbers in the study's unit. One outside its range is missing, and is counted."""
+        values, entry = read_numbers(column, advice), self.entry(name)
+        place = f"{column.label}, column '{column.name}'"
+        target = find_analyte(measure.analyte, name)
+        analytes = (find_analyte(entry.analyte, column.name) or target, target)
+        if target is None or (entry.analyte is None and {analytes[0], target}.isdisjoint({"bun", "urea nitrogen"})):
+            analytes = (target or analytes[0],) * 2
+        if entry.unit:
+            if measure.unit is None:
+                raise DataError(
+                    f"{place}: it is in '{entry.unit}', but the study gives no unit for '{name}' to convert to."
+                )
+            values = convert(values, entry.unit, measure.unit, analytes, place)
+        elif units is not None and measure.unit is not None:
+            written, codes = units.distinct()
+            units.refuse(
+                (codes < 0) & ~np.isnan(values), f"a value of '{name}' has no unit. Give one in the site file."
+            )
+            for code, unit in enumerate(written):
+                values[codes == code] = convert(values[codes == code], unit, measure.unit, analytes, place)
+        return within_range(values, measure, column)
+
+    def entries(self, name: str) -> Iterator[Entries]:
+        """All the cells that the site has for a name, without its codes for 'missing' and in the study's levels."""
+        entry = self.entry(name)
+        for entries in self._origins(name, entry):
+            column = replace(entries.column, variable=name, notes=self.notes)
+            column = _without_codes(column, entry)
+            yield replace(entries, column=recode(column, entry.recode) if entry.recode else column)
+
+    def own_column(self, site_name: str, variable: str) -> Column:
+        """By the site's own name. What is changed counts under the study's `variable`."""
+        column = self._per_row(self._find(site_name, None, variable))[0]
+        return _without_codes(replace(column, variable=variable, notes=self.notes), self._plain)
+
+    def start(self) -> Column:
+        if self.study.outcome.start is not None:
+            return self.column(self.study.outcome.start)
+        if self.export.site_file.start is None:
+            raise DataError(
+                f"{self.export.label}: dates need the date of admission to count from. Name its column as 'start' in the "
+                "site file or under the study's [outcome]. For times since admission, give the join a 'time_unit'."
+            )
+        return self.own_column(self.export.site_file.start, "admission")
+
+    @property
+    def has_start(self) -> bool:
+        return (self.study.outcome.start or self.export.site_file.start) is not None
+
+    def check_unused_entries(self) -> None:
+        """A site file may serve several studies. But a misspelt name must not lose its unit or codes in silence."""
+        for name, entry in self.export.site_file.columns.items():
+            if heading(name) in self._asked or not (entry.unit or entry.missing or entry.recode):
+                continue
+            read_unmapped = any(heading(own) in self._asked - self._entries.keys() for own in entry.column)
+            if read_unmapped or not (entry.column or entry.rules or entry.value is not None or self._holds(name)):
+                hint = suggestion(name, sorted(self._asked))
+                raise DataError(
+                    f"{self.export.label}: the site file maps '{name}', which the study does not have.{hint}"
+                )
+
+    def _holds(self, site_name: str) -> bool:
+        return self.export.main.has(site_name) or any(joined.has(site_name) for joined in self.export.joined)
+
+    def _origins(self, name: str, entry: ColumnMap) -> list[Entries]:
+        if not (entry.rules or entry.absent or entry.row_number or entry.value is not None):
+            return [self._find(site_name, entry.table, name) for site_name in entry.column or (name,)]
+        column = self.blank(name)
+        if entry.rules:
+            column = derive(entry, _OwnColumns(self, name), column, self.study.outcome.unit)
+        elif entry.absent:
+            self.notes.count(f"{name}: not recorded at this site", len(self))
+        else:
+            column = column.holding(column.rows if entry.row_number else pa.repeat(str(entry.value), len(self)))
+        return [Entries(column, self._every_row)]
+
+    @cached_property
+    def _every_row(self) -> Any:
+        return np.arange(len(self))
+
+    def _find(self, site_name: str, table: str | None, variable: str) -> Entries:
+        """The main table comes first, then the joined ones in order; for a series, only tables with times count."""
+        export, timed = self.export, variable in self.study.series
+        if (
+            export.main.has(site_name)
+            and not (timed or export.site_file.repeated)
+            and table in (None, export.site_file.table)
+        ):
+            return Entries(export.main.column(site_name), self._every_row)
+        among = [
+            joined
+            for joined in export.joined
+            if (joined.join.time or not timed) and table in (None, joined.join.table or export.site_file.table)
+        ]
+        for joined in among:
+            if joined.has(site_name):
+                return self.keep(joined, lambda: self._link(joined)).entries(site_name)  # noqa: B023
+        if timed and not among:
+            raise DataError(f"{export.label}: the study's [series] need a site file with a [[join]] that has a 'time'.")
+        known = [*export.main.names, *(name for joined in among for name in joined.names)]
+        hint = suggestion(site_name, known) or " A site file can give its own name for it, or say that it is absent."
+        raise DataError(f"{export.label}: column '{site_name}' is missing.{hint}")
+
+    def _link(self, joined: JoinedTable) -> Link:
+        main, own = joined.match(self.export.main)
+        rows, owner = pair_rows(main, own, joined.table.label)
+        if self.export.whole:
+            keys = joined.table.column(joined.on)
+            if len(self) > 1 and not len(rows):
+                keys.refuse(own < 0, f"no value matches column '{joined.to}' of the main table.")
+            place = keys.place(own < 0) if (own < 0).any() else ""
+            self.notes.count("joined rows that belong to no patient", np.sum(own < 0), keys.label, place)
+        return Link(joined, rows, owner, self.start)
+
+    def _per_row(self, entries: Entries) -> tuple[Column, Column | None]:
+        """The one value that each row has, and its unit. From a table with times, only what was known on admission."""
+        column = entries.column
+        if entries.owner is self._every_row:
+            return column, None
+        values, codes = column.distinct(keep_markers=True)
+        known = (codes >= 0) & (np.array([*map(bool, values), False])[codes])
+        if entries.seconds is not None:
+            later = known & ~(entries.seconds <= 0)
+            column.note(later, "recorded after admission and not listed under [series], so not used")
+            known &= ~later
+        real = known & ~column.missing()
+        chosen = np.full(len(self), -1)
+        for preferred in (known, real):
+            positions = np.flatnonzero(preferred)[::-1]
+            chosen[entries.owner[positions]] = positions
+        meanings = np.unique([*map(spelling, values), ""], return_inverse=True)[1][codes]
+        column.refuse(
+            real & (meanings != meanings[chosen[entries.owner]]),
+            "another row of the same patient has a different value. A variable that changes belongs under [series].",
+        )
+        return column.take(chosen), None if entries.units is None else entries.units.take(chosen)
+
+
+@dataclass(frozen=True)
+class _OwnColumns:
+    site: SiteColumns
+    variable: str
+
+    def numbers(self, name: str, unit: str | None = None) -> Floats:
+        return read_numbers(self.site.own_column(name, self.variable))
+
+    def dates(self, name: str) -> Floats:
+        return read_dates(self.site.own_column(name, self.variable))
+
+
+def _without_codes(column: Column, entry: ColumnMap) -> Column:
+    codes = (*column.notation.missing, *entry.missing)
+    if not codes:
+        return column
+    coded = holds_code(column, codes)
+    column.note(coded, "the site's code for a missing value")
+    return column.blanking(coded)
+
+
+def within_range(values: Floats, measure: Measure, column: Column) -> Floats:
+    if measure.range is None:
+        return values
+    outside = (values < measure.range[0]) | (values > measure.range[1])
+    column.note(outside, OUT_OF_RANGE)
+    return np.where(outside, np.nan, values)

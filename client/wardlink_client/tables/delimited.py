@@ -1,0 +1,120 @@
+"""CSV and TSV files."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from charset_normalizer import from_bytes
+
+from wardlink_client.tables.header import HEAD_ROWS, find_header
+from wardlink_client.tables.limits import check_shape
+from wardlink_client.tables.mapping import Format
+from wardlink_client.tables.numbers import usual_decimal
+from wardlink_client.tables.table import Notation, Table
+from wardlink_common.errors import DataError
+
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
+_HEAD_BYTES = 2**22
+_FILLER = re.compile(r"[\s,;|\x1a]*(```\w*)?\s*")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    merit: tuple[int, int]
+    separator: str
+    names: list[str]
+    first_row: int
+    """Counted from zero."""
+    first_line: int
+    sample: list[list[str]]
+
+
+def to_utf8(content: bytes, encoding: str | None, label: str) -> bytes:
+    found = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=100).best()
+    text = b"\0" if found is None else found.output()
+    if b"\0" in text:
+        raise DataError(
+            f"{label}: cannot be read as text. Save it as 'CSV UTF-8', or give its 'encoding' in a site file."
+        )
+    return text.removeprefix("\ufeff".encode())
+
+
+def read_delimited(content: bytes, label: str, stated: Format, wanted: Collection[str]) -> Table:
+    """`content` is UTF-8."""
+    head = list(islice(io.StringIO(content[:_HEAD_BYTES].decode(errors="ignore"), newline=""), HEAD_ROWS))
+    if not "".join(head).strip():
+        raise DataError(f"{label}: the file is empty.")
+    separators = [separator for separator in ",;\t|" if any(separator in line for line in head)] or [","]
+    layout = max((_layout(head, separator, stated, wanted, label) for separator in separators), key=lambda at: at.merit)
+    widths = Counter(len(row) for row in layout.sample if any(cell.strip() for cell in row))
+    width = widths.most_common(1)[0][0] if widths else len(layout.names)
+    if any(layout.names[width:]):
+        width = len(layout.names)
+    check_shape(label, max(content.count(b"\n"), content.count(b"\r")) - layout.first_line, width)
+
+    body = pa.py_buffer(content)[len("".join(head[: layout.first_line]).encode()) :]
+    columns, rows = _parse(body, layout, width, label)
+    if len(rows) and content.count(b'"') % 2 and "\n" in columns[-1][-1].as_py():
+        raise DataError(f'{label}, row {rows[-1]}: a quotation mark (") is never closed.')
+    mark = "." if layout.separator == "," else usual_decimal(chain(*layout.sample))
+    names = (layout.names + [""] * width)[:width]
+    table = Table(label, tuple(names), columns, rows, Notation(usual_decimal=mark))
+    for position in range(len(layout.names), width):
+        beyond = Table(label, (str(position + 1),), (columns[position],), rows).column(str(position + 1))
+        beyond.refuse(~beyond.missing(), "the row has more cells than the header has names.")
+    return table
+
+
+def _layout(head: list[str], separator: str, stated: Format, wanted: Collection[str], label: str) -> _Layout:
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    try:
+        rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
+    except csv.Error as error:
+        raise DataError(f"{label}, line {reader.line_num}: not a table: {error}.") from error
+    if stated.header is not None:
+        return _Layout(
+            (sum(len(row) == len(stated.header) for row in rows), 0), separator, [*stated.header], 0, 0, [*rows]
+        )
+    merit, position = find_header(rows, wanted)
+    names = [name.strip() for name in rows[position]]
+    return _Layout(merit, separator, names, position + 1, ends[position], [*rows[position + 1 :]])
+
+
+def _parse(body: Any, layout: _Layout, width: int, label: str) -> tuple[tuple[Any, ...], Any]:
+    if not len(body):
+        return (pa.array([], pa.string()),) * width, np.zeros(0, np.int64)
+    skipped: list[int] = []
+    ragged: list[str] = []
+
+    def odd_row(row: Any) -> str:
+        if _FILLER.fullmatch(row.text):
+            skipped.append(row.number - 1)
+            return "skip"
+        ragged.append(
+            f"{label}, row {row.number + layout.first_row} ('{row.text[:60]}'): it has {row.actual_columns} cells, and the "
+            f"table has {width}. Put quotation marks round a value that holds the separator, and delete rows of notes."
+        )
+        return "error"
+
+    names = list(map(str, range(width)))
+    try:
+        parsed = pyarrow.csv.read_csv(
+            body,
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=odd_row
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        raise DataError(ragged[0] if ragged else f"{label}: not a table: {str(error)[:200]}.") from error
+    rows = np.delete(np.arange(len(parsed) + len(skipped)), skipped) + layout.first_row + 1
+    return tuple(column.combine_chunks() for column in parsed.columns), rows
