@@ -30,4 +30,9 @@ def site_problems(source: TableSource, study: Study, policy: Policy, label: str)
         return SiteCheck(found.problems)
     except WardlinkError as error:
         return SiteCheck((str(error),))
+    if study.segmenter is not None:
+        from wardlink_client.segmentation.labelled import labelled_problems  # the image libraries are slow to import
+
+        if problems := tuple(labelled_problems(cohort.texts, study.segmenter)):
+            return SiteCheck(problems)
     return SiteCheck((), site.notes.details, cohort)

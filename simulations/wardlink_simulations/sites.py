@@ -1,7 +1,6 @@
 """Simulated sites, from the tables that a researcher has."""
 
 import hashlib
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -14,14 +13,13 @@ from wardlink_client.site import Site
 from wardlink_client.sources import read_cohort
 from wardlink_client.tables.columns import SiteColumns
 from wardlink_client.tables.export import Export, open_export
-from wardlink_client.tables.labels import distinct_ids
+from wardlink_client.tables.labels import read_site_names
 from wardlink_client.tables.reading import TableSource
 from wardlink_client.tables.selection import site_selection
 from wardlink_client.tables.table import stack
 from wardlink_common.errors import DataError
 from wardlink_common.policy import Policy
 from wardlink_common.study import Study
-from wardlink_common.study.features import spelling
 
 Tables = TableSource | Sequence[TableSource] | Mapping[str, TableSource]
 
@@ -65,21 +63,14 @@ def _named(tables: Tables) -> dict[str, TableSource]:
 
 
 def _split(exports: list[Export], column: str, study: Study) -> dict[str, Export]:
-    """Spellings of a name that differ only in case or in a number's form are one site."""
     parts: dict[str, list[Export]] = {}
-    names: dict[str, str] = {}
     for export in exports:
         site = SiteColumns(export, study)
         cells = site.column(column)
-        values, codes = distinct_ids(cells)
-        selected = site_selection(site)
-        cells.refuse((codes < 0) & selected, "every row needs a site.")
-        plain = {value: spelling(value) if re.fullmatch(r"\d+\.\d*([eE]\+?\d+)?", value) else value for value in values}
-        for value in sorted(values):
-            names.setdefault(plain[value].casefold(), plain[value])
-        row_names = np.array([*(names[plain[value].casefold()] for value in values), ""])[codes]
-        for name in np.unique(row_names[selected]).tolist():
-            parts.setdefault(name, []).append(export.part(np.flatnonzero(row_names == name), f"Site '{name}'"))
+        names, selected = read_site_names(cells), site_selection(site)
+        cells.refuse((names == "") & selected, "every row needs a site. A row of units or notes must be deleted.")
+        for name in np.unique(names[selected]).tolist():
+            parts.setdefault(name, []).append(export.part(np.flatnonzero(names == name), f"Site '{name}'"))
     return {name: _merge(name, pieces) for name, pieces in parts.items()}
 
 

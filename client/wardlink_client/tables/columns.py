@@ -116,8 +116,8 @@ class SiteColumns:
             return self.column(self.study.outcome.start)
         if self.export.site_file.start is None:
             raise DataError(
-                f"{self.export.label}: dates need the date of admission to count from. Name its column as 'start' in the "
-                "site file or under the study's [outcome]. For times since admission, give the join a 'time_unit'."
+                f"{self.export.label}: dates need the date of admission to count from. Name its column as 'start' in "
+                "the site file or under the study's [outcome]. For times since admission, give the join a 'time_unit'."
             )
         return self.own_column(self.export.site_file.start, "admission")
 

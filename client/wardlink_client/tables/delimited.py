@@ -99,8 +99,8 @@ def _parse(body: Any, layout: _Layout, width: int, label: str) -> tuple[tuple[An
             skipped.append(row.number - 1)
             return "skip"
         ragged.append(
-            f"{label}, row {row.number + layout.first_row} ('{row.text[:60]}'): it has {row.actual_columns} cells, and the "
-            f"table has {width}. Put quotation marks round a value that holds the separator, and delete rows of notes."
+            f"{label}, row {row.number + layout.first_row} ('{row.text[:60]}'): it has {row.actual_columns} cells, "
+            f"and the table has {width}. Put quotation marks round a value that holds the separator, and delete notes."
         )
         return "error"
 
@@ -110,7 +110,10 @@ def _parse(body: Any, layout: _Layout, width: int, label: str) -> tuple[tuple[An
             body,
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
             pyarrow.csv.ParseOptions(
-                layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=odd_row
+                delimiter=layout.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=odd_row,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )

@@ -95,7 +95,7 @@ class Link:
             start, days = self.start(), read_dates(column)
             if has_zone(start) != has_zone(column):
                 raise DataError(
-                    f"{column.label}: only one of '{column.name}' and '{start.name}' has a time zone. Export both alike."
+                    f"{column.label}: only one of '{column.name}' and '{start.name}' has a time zone. Make them alike."
                 )
             if not (days % 1 > 0).any():  # a value with only a date may be from the last second of that day
                 days += 1 - 1 / SECONDS

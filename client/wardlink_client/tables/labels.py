@@ -1,11 +1,13 @@
 """Cells as ids and categories."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from wardlink_client.tables.table import Column, flags
 from wardlink_common.arrays import Flags, Integers
@@ -14,6 +16,8 @@ from wardlink_common.study.features import Level, spelling
 YES_NO = dict.fromkeys(["0", "no", "n", "false", "f", "nein", "falsch", "non", "faux"], 0) | dict.fromkeys(
     ["1", "yes", "y", "true", "t", "ja", "wahr", "oui", "vrai", "si", "sí"], 1
 )
+FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+LONGEST_ID = 200
 _WHOLE = re.compile(r"(\d+)[.,]0")
 
 
@@ -30,7 +34,19 @@ def distinct_ids(column: Column) -> tuple[list[str], Integers]:
 def read_ids(column: Column) -> tuple[str, ...]:
     values, codes = distinct_ids(column)
     column.refuse(codes < 0, "every row needs an id. A row of units, notes or totals must be deleted.")
+    too_long = np.array([len(value) > LONGEST_ID for value in values], np.bool_)
+    column.refuse(too_long[codes], f"an id may have at most {LONGEST_ID} characters.")
     return tuple(np.array(values, object)[codes])
+
+
+def read_site_names(column: Column) -> NDArray[np.str_]:
+    """Empty where there is none. Spellings that differ only in case, or in a number's form, are one site."""
+    values, codes = distinct_ids(column)
+    values = ["" if value.lower() in FORMULA_ERRORS else unicodedata.normalize("NFKC", value) for value in values]
+    if all(re.fullmatch(r"([\d.]+(e\+\d+)?)?", value, re.IGNORECASE) for value in values):
+        values = [value if value.isdigit() else spelling(value) for value in values]
+    names = {value.casefold(): value for value in sorted(values, reverse=True)}
+    return np.array([*(names[value.casefold()] for value in values), ""])[codes]
 
 
 def match_levels(column: Column, levels: Sequence[Level]) -> Integers:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wardlink_client.tables.labels import YES_NO
+from wardlink_client.tables.labels import FORMULA_ERRORS, YES_NO
 from wardlink_client.tables.mapping import setting
 from wardlink_client.tables.table import Column
 from wardlink_common.arrays import Flags, Floats
@@ -19,7 +19,6 @@ _SWAP = str.maketrans(_OTHER)
 _WITH_POINT = re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.ASCII)
 _SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([ '\u2019]\d{3})+([.,]\d*)?")
 _BOUND = re.compile(r"(<=|>=|[<>≤≥])\s*")
-_FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 
 
 def _readings(text: str) -> dict[str, float]:
@@ -100,7 +99,7 @@ def _read_spelt(column: Column, advice: str) -> Floats:
             values[position], doubtful[position] = readings[mark or "."], mark is None
         elif readings or (only_flags and text in YES_NO):
             values[position] = next(iter(readings.values())) if readings else YES_NO[text]
-    failed = rows(text in _FORMULA_ERRORS for text in texts)
+    failed = rows(text in FORMULA_ERRORS for text in texts)
     column.refuse(
         rows(np.isnan(values[:-1])) & ~failed,
         f"text where a number is expected. If it means 'not known', list it under 'missing' in a site file.{advice}",

@@ -72,6 +72,17 @@ class Study(Section):
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
         if self.segmenter is not None:
+            if (
+                self.outcome.event
+                or self.features
+                or self.images
+                or self.validation.temporal
+                or self.validation.repeats
+            ):
+                raise ValueError(
+                    "a study with [segmenter] trains a network only: "
+                    "remove [outcome], [features], [images] and all of [validation] but 'external'"
+                )
             return self
         if not self.outcome.event:
             raise ValueError("outcome: this key is required")
