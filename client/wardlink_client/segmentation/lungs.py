@@ -164,6 +164,7 @@ def _dependent_layer(lung: Flags, hu: Singles, step: Floats) -> Flags:
     gap = (wall - back) * step[1]
     layered = (gap >= 6) & (gap < DEEPEST_LAYER_MM) & (lung.sum(1) * step[1] > 50)
     layered &= back * step[1] > back[lung.any(1)].max() * step[1] - DEEPEST_LAYER_MM
+    layered &= ~((hu < -700) & (depth > back[:, None]) & (depth <= wall[:, None])).any(1)  # the table is no rib
     layered = ndimage.binary_opening(layered, np.ones(np.ceil(15 / step[::2]).astype(int)))
     return np.asarray(layered[:, None] & (depth >= back[:, None]) & (depth < wall[:, None]))
 
