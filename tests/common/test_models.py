@@ -34,5 +34,10 @@ def test_a_tree_sends_values_above_the_edge_right():
     edges = np.full((2, EDGES), np.inf, "f4")
     edges[:, :2] = [[0, 1], [5, 6]]
     splits = Splits(column=np.array([[0, -1, 1]], "i2"), edge=np.array([[1, 0, 0]], "u1"))
-    tree = Trees(bins=Bins(edges=edges), splits=splits, values=np.array([[10, 99, 20, 30]], "f4"))
+    tree = Trees(
+        bins=Bins(edges=edges, gaps=np.full(2, -1)),
+        splits=splits,
+        values=np.array([[10, 99, 20, 30]], "f4"),
+        gains=np.zeros((1, 3), "f4"),
+    )
     assert tree.scores(np.array([[1, 9], [1.5, 5], [1.5, 5.5]], "f4")).tolist() == [10, 20, 30]

@@ -79,7 +79,7 @@ def default_study(monkeypatch):
     def keep_truth(question, site):
         sums = answer(question, site)
         numbers = np.array([float(site.cohort.ids[row][1:]) for row in site.patients(question.rows).index])
-        truth = sum_cells(*latest[:3], numbers, *latest[4:6], 1.0, *latest[7:])
+        truth = sum_cells(*latest[:4], numbers, *latest[5:7], 1.0, *latest[8:])
         true_cells[question.digest] = true_cells.get(question.digest, 0) + truth
         return sums
 
@@ -176,7 +176,7 @@ def test_tree_cells_linked_by_their_gradient(defended, monkeypatch):
 
     for name, value in {"MOST_CUTS": 31, "GRADIENT_STEP": 2.0**-16, "CELL_NOISE": 0}.items():
         monkeypatch.setattr(f"wardlink_common.questions.trees.{name}", value)
-    monkeypatch.setattr(growing, "draw_cuts", lambda uniform, edges, counts: draw_cuts(uniform, edges, 0 * counts + 31))
+    monkeypatch.setattr(growing, "draw_cuts", lambda *given: draw_cuts(*given[:4], 0 * given[4] + 31, 31))
     claims, right = linked_cells(default_study(monkeypatch))
     print(f"exposed: {right} of {claims} links are right")
     assert right > 100 and right > 0.9 * claims

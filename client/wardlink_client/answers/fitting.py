@@ -3,13 +3,25 @@
 import numpy as np
 
 from wardlink_client.answers.registry import answers
-from wardlink_client.workspace import Workspace
+from wardlink_client.workspace import Patients, Workspace
 from wardlink_common.arrays import Floats
 from wardlink_common.losses import LOSSES
 from wardlink_common.losses.binary import logistic_information
 from wardlink_common.losses.cox import cox_information
-from wardlink_common.questions.fitting import Gradient, Information, ValidationLoss
+from wardlink_common.questions.fitting import Gradient, Information, LossQuestion, ValidationLoss
 from wardlink_common.questions.scores import SCORE_REACH
+
+
+def class_weights(question: LossQuestion, patients: Patients, site: Workspace) -> Floats:
+    """Each row's weight. Which rows under-sampling keeps is the site's secret, and fixed for a training set."""
+    balance = question.balance
+    if balance is None:
+        return np.ones(len(patients))
+    shares = np.where(patients.outcomes.event, balance.events, balance.others)
+    if not balance.by_sampling:
+        return shares
+    dice = site.randomness.uniform(f"under-sampling {question.rows.digest}", len(patients), np.uint32)
+    return np.asarray(dice < shares * 2**32, np.float64)
 
 
 @answers(Gradient)
@@ -17,7 +29,8 @@ def gradient(question: Gradient, site: Workspace) -> Floats:
     patients, form, loss = site.patients(question.rows), question.form, LOSSES[question.loss]
     key = (patients, question.preprocessing.digest, form.digest)
     inputs = site.cache.get(key, lambda: form.inputs(patients.design(question.preprocessing)))
-    return form.gradient(inputs, question.weights, lambda scores: loss(patients.outcomes, scores)[1])
+    weights = class_weights(question, patients, site)
+    return form.gradient(inputs, question.weights, lambda scores: loss(patients.outcomes, scores)[1] * weights)
 
 
 @answers(Information)
@@ -39,5 +52,11 @@ def validation_loss(question: ValidationLoss, site: Workspace) -> Floats:
     for fold, patients in enumerate(site.held_out):
         if len(patients):
             scores = np.stack([patients.scores(folds[fold]) for folds in question.candidates])
-            total += LOSSES[question.loss](patients.outcomes, np.clip(scores, -2 * SCORE_REACH, 2 * SCORE_REACH))[0]
+            scores, outcomes = np.clip(scores, -2 * SCORE_REACH, 2 * SCORE_REACH), patients.outcomes
+            if question.balance is None:
+                total += LOSSES[question.loss](outcomes, scores)[0]
+                continue
+            for event, weight in ((True, question.balance.events), (False, question.balance.others)):
+                rows = np.flatnonzero(outcomes.event == event)
+                total += weight * LOSSES[question.loss](outcomes.take(rows), scores[:, rows])[0]
     return total

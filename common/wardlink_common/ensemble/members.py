@@ -6,6 +6,8 @@ from scipy.special import ndtri
 from wardlink_common.arrays import Integers
 from wardlink_common.ensemble.model import Member, RankProbit
 from wardlink_common.federation import Federation
+from wardlink_common.imaging.harmonising import harmonise_images
+from wardlink_common.imaging.screening import screen_images
 from wardlink_common.learners.stages import STAGES
 from wardlink_common.learners.training import Candidates, Learner, Training
 from wardlink_common.models.base import FoldModel, Scorer, Sum
@@ -22,9 +24,11 @@ _BANDS = np.sinh(np.linspace(-2.2, 2.2, 25))
 
 
 async def prepare_training(federation: Federation, rows: Rows, survey: Survey, terms: Integers) -> Training:
+    terms = await screen_images(federation, rows, survey, terms)
     columns, (patients, events) = await federation.both(
         fit_columns(federation, rows, survey, terms), federation.total(EventCount(rows=rows))
     )
+    columns = await harmonise_images(federation, rows, survey, columns)
     bins = await fit_bins(federation, rows, columns)
     training = Training(federation, rows, columns, bins, max(patients, events, 2.0), max(events, 1.0))
     for stage in STAGES:
@@ -35,8 +39,8 @@ async def prepare_training(federation: Federation, rows: Rows, survey: Survey, t
 
 async def fit_member(name: str, learner: Learner, folds: list[Training]) -> Member:
     federation, rows = folds[0].federation, Rows(sites=folds[0].rows.sites)
-    setting, models = await _tune(federation, rows, learner, folds)
-    centred = await federation.gather(map(_centre, folds, models))
+    setting, models = await tune(learner, folds)
+    centred = await federation.gather(map(centre_scores, folds, models))
     models = tuple(model for model, _ in centred)
     spread = float(np.mean([spread for _, spread in centred]))
     return Member(
@@ -47,10 +51,9 @@ async def fit_member(name: str, learner: Learner, folds: list[Training]) -> Memb
     )
 
 
-async def _tune(
-    federation: Federation, rows: Rows, learner: Learner, folds: list[Training]
-) -> tuple[str, tuple[FoldModel, ...]]:
+async def tune(learner: Learner, folds: list[Training]) -> tuple[str, tuple[FoldModel, ...]]:
     """The setting with the lowest out-of-fold loss, and each fold's model at it."""
+    federation, rows = folds[0].federation, Rows(sites=folds[0].rows.sites)
     usable = [index for index, training in enumerate(folds) if training.width]
     fits: dict[int, Candidates] = dict(
         zip(usable, await federation.gather(learner(folds[index]) for index in usable), strict=True)
@@ -68,12 +71,13 @@ async def _tune(
     settings = list(fits[usable[0]].scorers) if usable else ["too few patients to fit"]
     best = 0
     if len(settings) > 1:
-        question = ValidationLoss(rows=rows, loss=fits[usable[0]].loss, candidates=tuple(map(models_at, settings)))
+        loss, balance = fits[usable[0]].loss, folds[usable[0]].balance
+        question = ValidationLoss(rows=rows, loss=loss, balance=balance, candidates=tuple(map(models_at, settings)))
         best = int(np.argmin(await federation.total(question)))
     return settings[best], models_at(settings[best])
 
 
-async def _centre(training: Training, model: FoldModel) -> tuple[FoldModel, float]:
+async def centre_scores(training: Training, model: FoldModel) -> tuple[FoldModel, float]:
     """A survival loss fixes a score only up to a constant, and the folds' scores must be comparable.
 
     Also returns the mean absolute score. The second look clips closer, so that the noise matters less.

@@ -32,6 +32,13 @@ class Member(Shared):
     setting: str
     folds: tuple[FoldModel, ...]
     rank_probit: RankProbit
+    refit: FoldModel | None = None
+    """For a learner that must be one model: its fit to all the training patients."""
+
+    @property
+    def models(self) -> tuple[FoldModel, ...]:
+        """Those whose mean scores a new patient."""
+        return self.folds if self.refit is None else (self.refit,)
 
 
 class Ensemble(Shared):
@@ -48,14 +55,14 @@ class Ensemble(Shared):
 
     def learner_scores(self, terms: Floats) -> Floats:
         """(learners, patients) for new patients. Averaging the folds' models also averages their noise."""
-        steps = {model.preprocessing.digest: model.preprocessing for member in self.members for model in member.folds}
+        steps = {model.preprocessing.digest: model.preprocessing for member in self.members for model in member.models}
 
         @cache
         def design(digest: str) -> Singles:
             return steps[digest].design(terms)
 
         def mean_score(member: Member) -> Floats:
-            scores = [model.scorer.scores(design(model.preprocessing.digest)) for model in member.folds]
+            scores = [model.scorer.scores(design(model.preprocessing.digest)) for model in member.models]
             return member.rank_probit.apply(np.mean(scores, axis=0))
 
         return np.stack([mean_score(member) for member in self.members])

@@ -7,9 +7,10 @@ columns (`Training.keep`) or another fitted step (`Training.transform`), and may
 from collections.abc import Callable
 
 from wardlink_common.federation import Job
+from wardlink_common.learners.imputation import impute
 from wardlink_common.learners.training import Training
 
 Stage = Callable[[Training], Job[Training]]
 
-STAGES: tuple[Stage, ...] = ()
+STAGES: tuple[Stage, ...] = (impute,)
 """In order. Each does nothing unless the study asks for it."""

@@ -1,7 +1,7 @@
 """What a learner is given, and what it hands back."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from wardlink_common.preprocessing.bins import fit_bins
 from wardlink_common.preprocessing.fold import Columns
 from wardlink_common.preprocessing.steps import Step
 from wardlink_common.questions.base import Rows
-from wardlink_common.questions.fitting import Gradient
+from wardlink_common.questions.fitting import Balance, Gradient
 
 INTERCEPT_RIDGE = 0.01
 
@@ -40,12 +40,17 @@ class Training:
     bins: Bins
     patients: float
     events: float
+    balance: Balance | None = None
     notes: Mapping[str, Any] = field(default_factory=dict)
     """What the stages found, for the report."""
 
     def keep(self, columns: Integers) -> "Training":
         """With only these of its columns."""
-        return replace(self, columns=self.columns.keep(columns), bins=Bins(edges=self.bins.edges[columns]))
+        return replace(self, columns=self.columns.keep(columns), bins=self.bins.keep(columns))
+
+    def keep_features(self, features: Iterable[str]) -> "Training":
+        kept = set(features)
+        return self.keep(np.flatnonzero([term.feature in kept for term in self.columns.terms]))
 
     async def transform(self, step: Step) -> "Training":
         """With one more step, which must keep the columns in place and on their scale."""
@@ -63,6 +68,15 @@ class Training:
     def likelihood(self) -> Likelihood:
         return likelihood_of(self.federation.study.outcome)
 
+    def balanced(self) -> "Training":
+        """With the commoner class scaled down to the rarer one's size, if the study asks for that."""
+        method, others = self.federation.study.learners.balance, max(self.patients - self.events, 1.0)
+        if method == "none":
+            return self
+        rarer = min(self.events, others)
+        balance = Balance(events=rarer / self.events, others=rarer / others, by_sampling=method == "undersample")
+        return replace(self, balance=balance, events=rarer, patients=2 * rarer)
+
     @property
     def null_score(self) -> float:
         """The best score that ignores the features."""
@@ -77,6 +91,10 @@ class Training:
             return self.events
         return max(self.events * (1 - self.events / self.patients), 1.0)
 
+    @property
+    def mean_curvature(self) -> float:
+        return self.information / self.patients
+
     def random(self, purpose: str) -> np.random.Generator:
         """Public randomness, different for each training set. It hides nothing."""
         label = hashlib.sha256(f"{self.federation.seed} {self.rows.digest} {purpose}".encode())
@@ -84,7 +102,12 @@ class Training:
 
     async def gradient(self, loss: LossName, form: Form, weights: Singles) -> Floats:
         question = Gradient(
-            rows=self.rows, loss=loss, preprocessing=self.columns.preprocessing, form=form, weights=weights
+            rows=self.rows,
+            loss=loss,
+            balance=self.balance,
+            preprocessing=self.columns.preprocessing,
+            form=form,
+            weights=weights,
         )
         gradient = await self.federation.total(question)
         if not has_intercept(loss):

@@ -11,7 +11,7 @@ from wardlink_common.jit import kernel
 
 
 @kernel
-def _add(tree: Floats, position: int, value: float) -> None:
+def tree_add(tree: Floats, position: int, value: float) -> None:
     """A Fenwick tree of (count, sum) by rank of score."""
     position += 1
     while position < len(tree):
@@ -21,7 +21,7 @@ def _add(tree: Floats, position: int, value: float) -> None:
 
 
 @kernel
-def _below(tree: Floats, position: int) -> tuple[float, float]:
+def tree_below(tree: Floats, position: int) -> tuple[float, float]:
     count, total = 0.0, 0.0
     while position > 0:
         count += tree[position, 0]
@@ -31,7 +31,7 @@ def _below(tree: Floats, position: int) -> tuple[float, float]:
 
 
 @kernel
-def _first_later(time: Floats, event: Flags) -> Integers:
+def first_later(time: Floats, event: Flags) -> Integers:
     """For each event, the first row that is comparable with it. All rows after that one are too."""
     first = np.empty(len(time), np.int64)
     for row in range(len(time) - 1, -1, -1):
@@ -63,8 +63,8 @@ def _ranking_loss(first: Integers, event: Flags, scores: Floats, orders: Integer
             if event[row]:
                 while entered > first[row]:
                     entered -= 1
-                    _add(later, patients - 1 - rank[entered], score[entered])
-                count, total = _below(later, patients - clear[row])
+                    tree_add(later, patients - 1 - rank[entered], score[entered])
+                count, total = tree_below(later, patients - clear[row])
                 shortfall = count * (1 - score[row]) + total
                 slopes[model, row] -= shortfall / patients
                 values[model] += shortfall / patients
@@ -72,9 +72,9 @@ def _ranking_loss(first: Integers, event: Flags, scores: Floats, orders: Integer
         for row in range(patients):
             while entered < row and (not event[entered] or first[entered] <= row):
                 if event[entered]:
-                    _add(earlier, rank[entered], score[entered])
+                    tree_add(earlier, rank[entered], score[entered])
                 entered += 1
-            count, total = _below(earlier, close[row])
+            count, total = tree_below(earlier, close[row])
             slopes[model, row] += (count * (1 + score[row]) - total) / patients
         # The sum of squared shortfalls is their sum plus the inner product of scores and slopes.
         for row in range(patients):
@@ -85,7 +85,7 @@ def _ranking_loss(first: Integers, event: Flags, scores: Floats, orders: Integer
 
 def ranking_loss(time: Floats, event: Flags, scores: Floats) -> tuple[Floats, Floats]:
     """Sum over comparable pairs of max(0, 1 - (s_i - s_j))^2 / 2n. Dividing by n bounds a patient's part."""
-    return _ranking_loss(_first_later(time, event), event, scores, np.argsort(scores, axis=1))
+    return _ranking_loss(first_later(time, event), event, scores, np.argsort(scores, axis=1))
 
 
 @kernel
@@ -96,8 +96,8 @@ def _concordant_pairs(first: Integers, event: Flags, rank: Integers) -> tuple[fl
         if event[row]:
             while entered > first[row]:
                 entered -= 1
-                _add(later, rank[entered], 0.0)
-            concordant += (_below(later, rank[row])[0] + _below(later, rank[row] + 1)[0]) / 2
+                tree_add(later, rank[entered], 0.0)
+            concordant += (tree_below(later, rank[row])[0] + tree_below(later, rank[row] + 1)[0]) / 2
             pairs += len(rank) - entered
     return concordant, pairs
 
@@ -105,5 +105,5 @@ def _concordant_pairs(first: Integers, event: Flags, rank: Integers) -> tuple[fl
 def concordance(time: Floats, event: Flags, score: Floats) -> float:
     """Harrell's C, a tie in score counting a half. NaN when no pair is comparable."""
     rank = np.unique(score, return_inverse=True)[1]
-    concordant, pairs = _concordant_pairs(_first_later(time, event), event, rank)
+    concordant, pairs = _concordant_pairs(first_later(time, event), event, rank)
     return concordant / pairs if pairs else np.nan

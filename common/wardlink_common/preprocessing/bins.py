@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wardlink_common.arrays import Floats
+from wardlink_common.arrays import Floats, Integers
 from wardlink_common.federation import Federation
 from wardlink_common.models.trees import EDGES, Bins
 from wardlink_common.preprocessing.fold import Columns
@@ -26,4 +26,9 @@ async def fit_bins(federation: Federation, rows: Rows, columns: Columns) -> Bins
     edges[columns.is_flag, 0] = 0  # a flag is centred at its mean
     for column, histogram in zip(numeric, counts, strict=True):
         edges[column] = np.interp(_LEVELS, cumulative_shares(histogram), HISTOGRAM_EDGES)
-    return Bins(edges=edges)
+    return Bins(edges=edges, gaps=columns.gaps)
+
+
+def quantiles(bins: Bins, columns: Integers, levels: Floats) -> Floats:
+    """(columns, levels), as far as the edges tell."""
+    return np.array([np.interp(levels, _LEVELS, edges) for edges in bins.edges[columns]]).reshape(-1, len(levels))

@@ -19,17 +19,33 @@ NOISE_MARGIN = 2
 
 @dataclass(frozen=True)
 class Columns:
-    """The learners' input in one fold. The other fields have one entry per column."""
+    """The learners' input in one fold. The arrays have one entry per column."""
 
     preprocessing: Preprocessing
     terms: tuple[Term, ...]
     is_flag: Flags
     holders: Floats
+    imputed: bool = False
+    """The study chose how to fill the gaps, so that trees too take the filled values."""
+
+    def by_feature(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
+        for column, term in enumerate(self.terms):
+            columns.setdefault(term.feature, []).append(column)
+        return columns
+
+    @property
+    def gaps(self) -> Integers:
+        """Per column, the column that flags its missing values, or -1."""
+        if self.imputed:
+            return np.full(len(self.terms), -1)
+        flags = {term.feature: column for column, term in enumerate(self.terms) if term.role == "missing"}
+        return np.array([flags.get(term.feature, -1) if term.role == "value" else -1 for term in self.terms], np.int64)
 
     def keep(self, columns: Integers) -> "Columns":
         preprocessing = self.preprocessing.then(Select(columns=columns))
         terms = tuple(self.terms[column] for column in columns)
-        return Columns(preprocessing, terms, self.is_flag[columns], self.holders[columns])
+        return Columns(preprocessing, terms, self.is_flag[columns], self.holders[columns], self.imputed)
 
 
 def fill_values(terms: tuple[Term, ...], mean: Floats, is_flag: Flags) -> Floats:

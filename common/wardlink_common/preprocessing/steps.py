@@ -67,6 +67,10 @@ class Standardise(Step):
 class Preprocessing(Shared):
     steps: tuple[Step, ...]
 
+    def with_gaps(self) -> "Preprocessing":
+        """Leaves missing values missing."""
+        return Preprocessing(steps=tuple(step for step in self.steps if not isinstance(step, Impute)))
+
     def then(self, step: Step) -> "Preprocessing":
         return Preprocessing(steps=(*self.steps, step))
 

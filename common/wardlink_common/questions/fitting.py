@@ -1,6 +1,6 @@
 """Questions that fit and tune a model with parameters."""
 
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -10,15 +10,32 @@ from wardlink_common.models.base import FoldModel, Form
 from wardlink_common.policy import FOLDS
 from wardlink_common.preprocessing.steps import Preprocessing
 from wardlink_common.questions.base import Layout, Question, Release, noisy_sums
+from wardlink_common.records import Record
 from wardlink_common.study import Study
 
 SECRET_TERM_SD = 2.0
 
+FoldCandidates = Annotated[
+    tuple[Annotated[tuple[FoldModel, ...], Field(min_length=FOLDS, max_length=FOLDS)], ...], Field(min_length=1)
+]
+"""(candidates, folds)"""
+
+
+class Balance(Record):
+    """Each class's weight, or its sampled share. Neither is above 1, so that the noise still hides a patient."""
+
+    events: float = Field(gt=0, le=1)
+    others: float = Field(gt=0, le=1)
+    by_sampling: bool
+
 
 class LossQuestion(Question):
     loss: LossName
+    balance: Balance | None = None
 
     def allowed_in(self, study: Study) -> bool:
+        if self.balance is not None and (study.learners.balance == "none" or self.release is not Release.PERTURBED):
+            return False
         return suits(self.loss, study.outcome)
 
 
@@ -42,7 +59,8 @@ class Gradient(LossQuestion):
 
     def measures(self) -> str:
         # Not the weights: the secret term stays fixed across rounds and penalties.
-        return f"gradient {self.loss} {self.rows.digest} {self.preprocessing.digest} {self.form.digest}"
+        parts = (self.rows, self.preprocessing, self.form, self.balance)
+        return " ".join(["gradient", self.loss, *(part.digest for part in parts if part is not None)])
 
 
 class Information(LossQuestion):
@@ -63,14 +81,7 @@ class ValidationLoss(LossQuestion):
     """The loss of each candidate model on the patients whom it did not see, summed over the folds."""
 
     release: ClassVar = Release.PERTURBED
-    candidates: tuple[tuple[FoldModel, ...], ...] = Field(min_length=1)
-    """(candidates, folds)"""
-
-    @model_validator(mode="after")
-    def _check_folds(self) -> Self:
-        if any(len(folds) != FOLDS for folds in self.candidates):
-            raise ValueError("each candidate needs one model per fold")
-        return self
+    candidates: FoldCandidates
 
     def layout(self) -> Layout:
         return noisy_sums(len(self.candidates))

@@ -30,6 +30,10 @@ class Grove(Shared):
     trees: int = Field(ge=1, le=1024)
     sample: float = Field(gt=0, le=0.8)
     label: str
+    newton: bool = False
+    """A patient counts for 4 p (1 - p), the logistic loss's curvature over its largest value."""
+    target: int | None = Field(default=None, ge=0)
+    """A column whose measured values take the residuals' place, to impute it."""
 
 
 class TreeCells(LossQuestion):
@@ -45,7 +49,7 @@ class TreeCells(LossQuestion):
     columns: ShortsField
     """(open nodes, sampled columns)"""
     cuts: BitsField
-    """The same shape. Bit k is set to cut the column at its edge k."""
+    """The same shape. Bit k is set to cut the column at its edge k; bit 31 parts its missing values."""
     bits: Literal[16, 32]
 
     @model_validator(mode="after")
@@ -53,6 +57,7 @@ class TreeCells(LossQuestion):
         trees, nodes = self.splits.column.shape
         if (
             trees != self.grove.trees
+            or (self.grove.target or 0) >= len(self.grove.bins.edges)
             or self.columns.ndim != 2
             or self.cuts.shape != self.columns.shape
             or self.open_nodes.shape != self.columns.shape[:1]

@@ -1,0 +1,1 @@
+"""A score of a few whole points that can be added up at the bedside."""

@@ -1,0 +1,1 @@
+"""The choice of features, made anew in every fold."""
