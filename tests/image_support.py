@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import SimpleITK as sitk
+from pydicom import Dataset
+from pydicom.uid import SecondaryCaptureImageStorage, generate_uid
 
 from support import sites_for, study_for
 from wardlink_common.federation import drive
@@ -45,3 +48,28 @@ def after_survey(job, sites):
         return await job(federation, await survey_terms(federation, Rows(sites=federation.sites)))
 
     return drive(run(), link.ask)
+
+
+def write_dicom(path, pixels, **tags):
+    header = Dataset()
+    header.SOPClassUID, header.SOPInstanceUID = SecondaryCaptureImageStorage, generate_uid()
+    header.set_pixel_data(pixels, "MONOCHROME2", 8 * pixels.itemsize)
+    header.update(tags)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    header.save_as(path, enforce_file_format=True)
+
+
+def write_ct_series(folder, ct):
+    series, (*in_plane, thickness) = generate_uid(), ct.GetSpacing()
+    for number, pixels in enumerate(sitk.GetArrayFromImage(ct)):
+        write_dicom(
+            folder / f"{number}.dcm",
+            pixels,
+            Modality="CT",
+            SeriesInstanceUID=series,
+            PixelSpacing=[round(step, 8) for step in in_plane[::-1]],
+            ImagePositionPatient=[0, 0, round(number * thickness, 8)],
+            ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
+            RescaleSlope=1,
+            RescaleIntercept=0,
+        )

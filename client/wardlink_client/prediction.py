@@ -38,7 +38,7 @@ class Predictor:
         """
         study, fitted, rows = self.model.study, self.model.fitted, self._rows(table)
         for what, count in rows.tallies.items():
-            warnings.warn(f"{what} ({count} of {len(rows.ids)} rows).", PredictionWarning, stacklevel=2)
+            warnings.warn(f"{what} ({count}).", PredictionWarning, stacklevel=2)
         batches = np.array_split(rows.terms, len(rows.ids) // ROWS_AT_ONCE + 1)
         scores = np.hstack([fitted.ensemble.learner_scores(batch) for batch in batches])
         for scan in study.images.scans() if study.images else ():
@@ -56,7 +56,7 @@ class Predictor:
         if explain:
             scored = ~np.isnan(score)
             result = result.join(explain_rows(self.model, rows.terms[scored]).set_axis(result.index[scored]))
-        if isinstance(table, pd.DataFrame) and list(rows.keys) == [study.id] and len(table) == len(result):
+        if isinstance(table, pd.DataFrame) and not study.daily:
             result.index = table.index
         return result
 
