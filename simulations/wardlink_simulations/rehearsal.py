@@ -8,8 +8,9 @@ from typing import Any
 from wardlink_common.files import check_output_folder, write_atomically
 from wardlink_common.spreadsheets import csv_bytes
 from wardlink_common.study import Study
-from wardlink_simulations.cohorts.from_study import data_dictionary, rehearsal_tables
+from wardlink_simulations.cohorts.from_study import flattened, rehearsal_tables
 from wardlink_simulations.cohorts.named import parse_differences
+from wardlink_simulations.dictionary import data_dictionary
 from wardlink_simulations.simulate import simulate_study
 from wardlink_simulations.splitting import write_sites
 
@@ -42,11 +43,12 @@ def rehearse_study(
     study: Study, out: Path, patients: int, sites: int, differ: list[str], seed: int
 ) -> tuple[dict[str, Any], Cost]:
     check_output_folder(out)
-    tables = rehearsal_tables(study, patients, sites, parse_differences(differ), seed)
+    plain = flattened(study)
+    tables = rehearsal_tables(plain, patients, sites, parse_differences(differ), seed)
     paths = write_sites(tables, out / "made-up-data")
     write_atomically({out / "dictionary.csv": csv_bytes(data_dictionary(study))})
     start = time.process_time()
-    result = simulate_study(study, paths, seed=seed)
+    result = simulate_study(plain, paths, seed=seed)
     seconds = time.process_time() - start
     result.save(out)
     found = result.results["sites"].values()

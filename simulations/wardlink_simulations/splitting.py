@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wardlink_client.tables.reading import Table
+from wardlink_client.tables.labels import read_site_names
+from wardlink_client.tables.table import Table
 from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically
 from wardlink_simulations.cohorts.generator import site_names, site_sizes
@@ -17,8 +18,9 @@ SKEW_NOISE = 0.25
 
 
 def split_by_column(table: Table, column: str) -> dict[str, pd.DataFrame]:
-    names = table.text(column)
-    table.refuse(column, (names == "").to_numpy(), "every row needs a site.")
+    cells = table.column(column)
+    names = read_site_names(cells)
+    cells.refuse(names == "", "every row needs a site.")
     return {str(name): frame for name, frame in table.frame.groupby(names)}
 
 
@@ -27,11 +29,15 @@ def split_at_random(
 ) -> dict[str, pd.DataFrame]:
     """Evenly; or with `skew`, into sites of unequal size that also differ in that column. Patients stay whole."""
     random = np.random.default_rng(abs(seed))
-    patient = np.arange(len(table.frame)) if id_column is None else pd.factorize(table.text(id_column))[0]
+    patient = (
+        np.arange(len(table.frame))
+        if id_column is None
+        else pd.Series(table.column(id_column).strings()).factorize()[0]
+    )
     key = random.random(patient.max(initial=-1) + 1)
     if skew is not None:
-        text = table.text(skew)
-        numbers = pd.to_numeric(text, errors="coerce")
+        text = pd.Series(table.column(skew).strings())
+        numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
         values = numbers if 2 * numbers.count() > (text != "").sum() else text.where(text != "")
         percentile = values.rank(pct=True).groupby(patient).mean().to_numpy()
         key = np.where(np.isnan(percentile), key, percentile) + random.normal(0, SKEW_NOISE, len(key))

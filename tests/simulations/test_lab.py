@@ -9,10 +9,11 @@ import wardlink
 from support import cohort, study_for, wardlink_command
 from wardlink_client.tables.reading import read_table
 from wardlink_common.errors import WardlinkError
-from wardlink_simulations.cohorts.from_study import rehearsal_tables
+from wardlink_simulations.cohorts.from_study import flattened, rehearsal_tables
 from wardlink_simulations.cohorts.generator import Blueprint, Column, Differences, draw, site_sizes
 from wardlink_simulations.cohorts.named import named_cohort
 from wardlink_simulations.demo import STUDY
+from wardlink_simulations.dictionary import data_dictionary
 from wardlink_simulations.michigan import COLUMNS, michigan_cohort
 from wardlink_simulations.splitting import split_at_random, write_sites
 
@@ -99,6 +100,27 @@ def test_a_rehearsal_gives_a_dictionary_and_a_duration(tmp_path):
     dictionary = pd.read_csv(tmp_path / "dictionary.csv", index_col="column")
     assert sorted(dictionary.index) == sorted(pd.read_csv(tmp_path / "made-up-data" / "site1.csv"))
     assert dictionary.loc["temperature", ["unit", "values"]].tolist() == ["degC", "25 to 45"]
+
+
+def test_the_dictionary_lists_what_derived_features_are_made_from():
+    study = wardlink.load_study(
+        {
+            "name": "s",
+            "id": "id",
+            "outcome": {"kind": "binary", "event": "died", "prediction_time": 1},
+            "features": {"pf": {}},
+            "derived": {"pf": {"ratio": ["pao2", "fio2"]}},
+            "series": {"pulse": {"range": [0, 300]}},
+            "validation": {
+                "temporal": {"date": "admitted", "test_from": "2021-01-01"},
+                "subgroups": {"age": {"cuts": [65]}},
+            },
+            "learners": {"use": ["lasso"]},
+        }
+    )
+    assert list(data_dictionary(study).column) == ["id", "died", "pulse", "pao2", "fio2", "age", "admitted"]
+    found = wardlink.simulate(flattened(study), rehearsal_tables(flattened(study), 600, 2, Differences(), seed=0))
+    assert list(found.coefficients.term[:2]) == ["intercept", "pf"]
 
 
 def test_an_experiment_resumes_in_parallel_and_shows_the_gain_for_small_sites(tmp_path):
