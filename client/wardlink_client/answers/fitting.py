@@ -5,6 +5,7 @@ import numpy as np
 from wardlink_client.answers.registry import answers
 from wardlink_client.workspace import Patients, Workspace
 from wardlink_common.arrays import Floats
+from wardlink_common.device_gradients import device_for, on_device, torch_gradient
 from wardlink_common.losses import LOSSES
 from wardlink_common.losses.binary import logistic_information
 from wardlink_common.losses.cox import cox_information
@@ -30,7 +31,14 @@ def gradient(question: Gradient, site: Workspace) -> Floats:
     key = (patients, question.preprocessing.digest, form.digest)
     inputs = site.cache.get(key, lambda: form.inputs(patients.design(question.preprocessing)))
     weights = class_weights(question, patients, site)
-    return form.gradient(inputs, question.weights, lambda scores: loss(patients.outcomes, scores)[1] * weights)
+
+    def slopes(scores: Floats) -> Floats:
+        return loss(patients.outcomes, scores)[1] * weights
+
+    if device_for(inputs) == "cuda":
+        resident = site.cache.get((*key, "cuda"), lambda: on_device(inputs, "cuda"))
+        return torch_gradient(form.forward, resident, question.weights, slopes)
+    return form.gradient(inputs, question.weights, slopes)
 
 
 @answers(Information)

@@ -37,7 +37,7 @@ LEARNERS: dict[str, dict[str, Learner]] = {
 }
 DEFAULTS = {
     "survival": ("cox", "kernel_svm", "boosting", "forest", "interactions", "network"),
-    "binary": ("logistic", "kernel_svm", "boosting", "forest", "interactions", "network"),
+    "binary": ("logistic", "elastic_net", "kernel_svm", "boosting", "forest", "interactions", "network"),
 }
 
 

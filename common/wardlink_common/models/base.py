@@ -1,10 +1,13 @@
 """What all models have in common: they give each patient a score, and higher is worse."""
 
 from collections.abc import Callable
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from wardlink_common.arrays import Floats, Singles, SinglesField
+from wardlink_common.device_gradients import on_device, torch_gradient
 from wardlink_common.preprocessing.steps import Preprocessing
 from wardlink_common.records import Record, Shared
 
@@ -29,13 +32,16 @@ class Form(Shared):
         """Whatever does not depend on the weights, so that a site can keep it between rounds."""
         return design
 
-    def scores(self, inputs: Singles, weights: Singles) -> Floats:
-        """Weights (models, size) -> (models, patients)"""
+    def forward(self, library: ModuleType, inputs: Any, weights: Any) -> Any:
+        """Weights (models, size) -> scores (models, patients), in numpy or in torch."""
         raise NotImplementedError
 
+    def scores(self, inputs: Singles, weights: Singles) -> Floats:
+        return np.asarray(self.forward(np, inputs, weights), np.float64)
+
     def gradient(self, inputs: Singles, weights: Singles, slopes: Slopes) -> Floats:
-        """The loss's gradient in the weights, (models, size)."""
-        raise NotImplementedError
+        """The loss's gradient in the weights, (models, size). Torch works it out unless a form knows it."""
+        return torch_gradient(self.forward, on_device(inputs, "cpu"), weights, slopes)
 
 
 class Parametric(Scorer):

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from wardlink_common.arrays import IntegersField, Singles, SinglesField
-from wardlink_common.models.network import Differentiated
+from wardlink_common.models.base import Form
 
 
-class Layers(Differentiated):
+class Layers(Form):
     """s = sum over towers of v' h(x) + x'w + b, with h the tower's last layer, and w on the `wide` columns.
 
     The parameters lie tower by tower (each layer's matrix and biases, then v), then w and b. They are

@@ -1,5 +1,8 @@
 """Models that are linear in their weights."""
 
+from types import ModuleType
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
@@ -16,8 +19,8 @@ class Linear(Form):
     def size(self) -> int:
         return self.columns + 1
 
-    def scores(self, inputs: Singles, weights: Singles) -> Floats:
-        return (weights[:, :-1] @ inputs.T + weights[:, -1:]).astype(np.float64)
+    def forward(self, library: ModuleType, inputs: Any, weights: Any) -> Any:
+        return weights[:, :-1] @ inputs.T + weights[:, -1:]
 
     def gradient(self, inputs: Singles, weights: Singles, slopes: Slopes) -> Floats:
         slope = slopes(self.scores(inputs, weights))

@@ -6,36 +6,11 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from wardlink_common.arrays import Floats, IntegersField, Singles
-from wardlink_common.models.base import Form, Slopes
+from wardlink_common.arrays import IntegersField, Singles
+from wardlink_common.models.base import Form
 
 
-class Differentiated(Form):
-    """A form whose gradient torch works out."""
-
-    def forward(self, library: ModuleType, inputs: Any, weights: Any) -> Any:
-        """Runs on torch for training and on numpy for scoring, which then starts far sooner."""
-        raise NotImplementedError
-
-    def scores(self, inputs: Singles, weights: Singles) -> Floats:
-        return np.asarray(self.forward(np, inputs, weights), np.float64)
-
-    def gradient(self, inputs: Singles, weights: Singles, slopes: Slopes) -> Floats:
-        import torch
-
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # the sums must not depend on the number of cores
-        try:
-            parameters = torch.from_numpy(weights).requires_grad_()
-            scores = self.forward(torch, torch.from_numpy(inputs), parameters)
-            slope = slopes(scores.detach().numpy().astype(np.float64))
-            (gradient,) = torch.autograd.grad(scores, parameters, torch.from_numpy(slope).float())
-        finally:
-            torch.set_num_threads(threads)
-        return np.asarray(gradient.numpy(), np.float64)
-
-
-class Network(Differentiated):
+class Network(Form):
     """s = v' tanh(W'x + c) + x'w + b. The parameters lie in the order W (column by column), c, v, w, b."""
 
     columns: IntegersField

@@ -1,6 +1,8 @@
 """A linear model with the squares and pairwise products of some columns."""
 
 from functools import cached_property
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -32,12 +34,12 @@ class Quadratic(Linear):
     def size(self) -> int:
         return self.products + self.columns + 1
 
-    def scores(self, inputs: Singles, weights: Singles) -> Floats:
-        paired = inputs[:, self.paired]
-        matrices = np.zeros((len(weights), len(self.paired), len(self.paired)), np.float32)
+    def forward(self, library: ModuleType, inputs: Any, weights: Any) -> Any:
+        paired, side = inputs[:, self.paired], len(self.paired)
+        matrices = library.zeros((len(weights), side, side), dtype=library.float32, device=weights.device)
         matrices[:, *self.pairs] = PRODUCT_SCALE * weights[:, : self.products]
-        linear = super().scores(inputs, weights[:, self.products :])
-        return np.asarray(linear + np.einsum("mpc,pc->mp", paired @ matrices, paired))
+        linear = super().forward(library, inputs, weights[:, self.products :])
+        return linear + library.einsum("mpc,pc->mp", paired @ matrices, paired)
 
     def gradient(self, inputs: Singles, weights: Singles, slopes: Slopes) -> Floats:
         paired = np.ascontiguousarray(inputs[:, self.paired].T)
