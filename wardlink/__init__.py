@@ -18,8 +18,10 @@ _HOMES = {
     "extract_features": "wardlink.api.radiomics",
     "load_model": "wardlink.api.models",
     "load_study": "wardlink_common.study",
+    "recalibrate": "wardlink.api.transfer",
     "segment": "wardlink.api.segmentation",
     "simulate": "wardlink.api.simulation",
+    "validate": "wardlink.api.transfer",
 }
 __all__ = list(_HOMES)
 
