@@ -1,4 +1,4 @@
-"""A finished study, and its four output files."""
+"""A finished study, and its output files."""
 
 import json
 from dataclasses import dataclass
@@ -10,6 +10,14 @@ import pandas as pd
 from wardlink_common.files import write_atomically
 from wardlink_common.model_file import Model, model_bytes
 from wardlink_common.spreadsheets import csv_bytes
+
+
+def report_files(results: dict[str, Any], folder: Path) -> dict[Path, bytes]:
+    """results.json, and the page that `wardlink report` would draw from it."""
+    from wardlink_server.report.page import render_report
+
+    saved = json.dumps(results, indent=2, allow_nan=False)
+    return {folder / "report.html": render_report(json.loads(saved)).encode(), folder / "results.json": saved.encode()}
 
 
 @dataclass(frozen=True)
@@ -24,13 +32,8 @@ class StudyResult:
         return table.astype(dict.fromkeys(columns[1:], float))
 
     def save(self, folder: Path) -> None:
-        from wardlink_server.report.page import render_report  # matplotlib is slow to import
-
-        write_atomically(
-            {
-                folder / "model.wardlink": model_bytes(self.model),
-                folder / "coefficients.csv": csv_bytes(self.coefficients),
-                folder / "report.html": render_report(self.results).encode(),
-                folder / "results.json": json.dumps(self.results, indent=2, allow_nan=False).encode(),
-            }
-        )
+        files = {
+            folder / "model.wardlink": model_bytes(self.model),
+            folder / "coefficients.csv": csv_bytes(self.coefficients),
+        }
+        write_atomically(files | report_files(self.results, folder))
