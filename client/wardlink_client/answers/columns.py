@@ -3,36 +3,48 @@
 import numpy as np
 
 from wardlink_client.answers.registry import answers
-from wardlink_client.workspace import Patients, Workspace
+from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats
 from wardlink_common.questions.columns import (
+    DOUBLINGS,
     HISTOGRAM_EDGES,
     Census,
+    ColumnQuestion,
     FlagOverlap,
     FoldMoments,
     Histogram,
     Magnitudes,
     Moments,
+    ScaleProfile,
 )
 
 
-def _unlike_commonest(patients: Patients, site: Workspace) -> Floats:
-    """Per term, how many of the measured values differ from the commonest one."""
+def _weights(question: ColumnQuestion, site: Workspace) -> Floats:
+    return site.cohort.row_weights[site.patients(question.rows).index]
+
+
+def _unlike_commonest(question: ColumnQuestion, site: Workspace) -> Floats:
+    """Per term, the weight of the measured values that differ from the commonest one."""
+    patients = site.patients(question.rows)
 
     def compute() -> Floats:
-        ordered = np.sort(patients.terms, axis=0)
-        position = np.arange(len(ordered))[:, None]
+        terms, weights = patients.terms, _weights(question, site)
+        ordered = np.sort(terms, axis=0)
+        each = weights[:, None] if np.all(weights == 1) else weights[np.argsort(terms, axis=0)]
+        so_far = np.cumsum(each, axis=0)
         starts_run = np.ones(ordered.shape, np.bool_)
         starts_run[1:] = ordered[1:] != ordered[:-1]
-        run_so_far = position + 1 - np.maximum.accumulate(position * starts_run, axis=0)
-        measured = ~np.isnan(ordered)
-        return np.asarray(measured.sum(axis=0) - (run_so_far * measured).max(axis=0, initial=0), np.float64)
+        run_so_far = so_far - np.maximum.accumulate((so_far - each) * starts_run, axis=0)
+        commonest = (run_so_far * ~np.isnan(ordered)).max(axis=0, initial=0)
+        return np.asarray(weights @ ~np.isnan(terms) - commonest)
 
     return site.cache.get((patients, "unlike commonest"), compute)
 
 
-def _power_sums(values: Floats) -> Floats:
-    return np.stack([np.sum(~np.isnan(values), axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0)])
+def _power_sums(values: Floats, weights: Floats) -> Floats:
+    measured = ~np.isnan(values)
+    known = np.where(measured, values, 0)
+    return np.stack([weights @ measured, weights @ known, weights @ known**2])
 
 
 def _clipped(question: Moments, site: Workspace) -> Floats:
@@ -41,29 +53,37 @@ def _clipped(question: Moments, site: Workspace) -> Floats:
 
 @answers(Census)
 def census(question: Census, site: Workspace) -> Floats:
-    patients = site.patients(question.rows)
-    terms = patients.terms
-    measured, ones, zeros = np.sum([~np.isnan(terms), terms == 1, terms == 0], axis=1)
-    return np.stack([measured, ones, measured - ones - zeros, _unlike_commonest(patients, site)])
+    terms, weights = site.patients(question.rows).terms, _weights(question, site)
+    measured, ones = ~np.isnan(terms), terms == 1
+    counts = [weights @ held for held in (measured, ones, measured & ~ones & (terms != 0))]
+    return np.stack([*counts, _unlike_commonest(question, site)])
 
 
 @answers(Magnitudes)
 def magnitudes(question: Magnitudes, site: Workspace) -> Floats:
     values = np.abs(site.patients(question.rows).terms[:, question.columns])
-    return _power_sums(np.log2(np.where(values > 0, values, np.nan)))
+    return _power_sums(np.log2(np.where(values > 0, values, np.nan)), _weights(question, site))
 
 
 @answers(Moments)
 def moments(question: Moments, site: Workspace) -> Floats:
-    values = _clipped(question, site)
-    return np.vstack([_power_sums(values), np.sum(np.abs(values) == 1, axis=0)])
+    values, weights = _clipped(question, site), _weights(question, site)
+    return np.vstack([_power_sums(values, weights), weights @ (np.abs(values) == 1)])
 
 
 @answers(FoldMoments)
 def fold_moments(question: FoldMoments, site: Workspace) -> Floats:
-    values = _clipped(question, site)
-    unusual = _unlike_commonest(site.patients(question.rows), site)[question.columns]
-    return np.vstack([_power_sums(values), np.sum(values > 0, axis=0), unusual])
+    values, weights = _clipped(question, site), _weights(question, site)
+    unusual = _unlike_commonest(question, site)[question.columns]
+    return np.vstack([_power_sums(values, weights), weights @ (values > 0), unusual])
+
+
+@answers(ScaleProfile)
+def scale_profile(question: ScaleProfile, site: Workspace) -> Floats:
+    values, weights = site.patients(question.rows).terms[:, question.columns], _weights(question, site)
+    doublings = np.log2(np.where(values > 0, values, np.nan) / question.centre)
+    positive, total, _ = _power_sums(np.clip(doublings / DOUBLINGS, -1, 1), weights)
+    return np.stack([positive, total, weights @ (doublings > 0), _unlike_commonest(question, site)[question.columns]])
 
 
 @answers(Histogram)
@@ -71,11 +91,12 @@ def histogram(question: Histogram, site: Workspace) -> Floats:
     values = site.patients(question.rows).design(question.preprocessing)[:, question.columns]
     columns, cells = question.layout().shape
     cell = np.searchsorted(HISTOGRAM_EDGES[1:-1], values) + cells * np.arange(columns)
-    return np.bincount(cell.ravel(), minlength=columns * cells).reshape(columns, cells).astype(np.float64)
+    counts = np.bincount(cell.ravel(), np.repeat(_weights(question, site), columns), columns * cells)
+    return counts.reshape(columns, cells).astype(np.float64)
 
 
 @answers(FlagOverlap)
 def flag_overlap(question: FlagOverlap, site: Workspace) -> Floats:
     held = question.preprocessing.apply(site.patients(question.rows).terms) == 1
-    flags = np.column_stack([np.ones(len(held)), held])
+    flags = np.column_stack([np.ones(len(held)), held]) * np.sqrt(_weights(question, site))[:, None]
     return np.asarray((flags.T @ flags)[np.triu_indices(flags.shape[1])])

@@ -12,6 +12,7 @@ from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.federation import Federation
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.columns import Census, FoldMoments, Magnitudes, Moments
+from wardlink_common.study.selection import Filters
 from wardlink_common.terms import Term, study_terms
 
 LIMIT = 4.0
@@ -54,8 +55,11 @@ async def survey_terms(federation: Federation, rows: Rows) -> Survey:
     terms = study_terms(federation.study)
     measured, ones, others, unusual = await federation.total(Census(rows=rows, terms=len(terms)))
     is_flag = others == 0
+    # Where patients have several rows, each site's count is rounded, and a difference of two may miss its mark.
+    measured, ones, unusual = (np.round(counts, 3) for counts in (measured, ones, unusual))
     minority = np.where(is_flag, np.minimum(ones, measured - ones), measured)
-    excluded = _exclusions(federation, minority, unusual, is_flag)
+    filtered = _filtered(federation.study.filters, terms, measured, ones, np.where(is_flag, minority, np.inf))
+    excluded = filtered | _exclusions(federation, minority, unusual, is_flag)
 
     mean = np.where(is_flag, ones / np.maximum(measured, 1), 0)
     sd, bound, wild = np.ones(len(terms)), np.ones(len(terms)), np.zeros(len(terms))
@@ -106,4 +110,22 @@ def _exclusions(federation: Federation, minority: Floats, unusual: Floats, is_fl
             reasons[index] = f"held by fewer than {fewest} patients"
         elif stratified and unusual[index] == 0:
             reasons[index] = "constant within every site, so a site-stratified model cannot estimate it"
+    return reasons
+
+
+def _filtered(
+    filters: Filters, terms: tuple[Term, ...], measured: Floats, ones: Floats, minority: Floats
+) -> dict[int, str]:
+    """The study's own limits on missing values and on rare flags."""
+    sparse = {
+        term.feature
+        for index, term in enumerate(terms)
+        if term.role == "missing" and ones[index] > (filters.max_missing + PRECISION) * measured[index]
+    }
+    reasons = {}
+    for index, term in enumerate(terms):
+        if term.feature in sparse:
+            reasons[index] = f"missing in more than {100 * filters.max_missing:g}% of patients"
+        elif term.role != "missing" and minority[index] < (filters.min_flag_share - PRECISION) * measured[index]:
+            reasons[index] = f"held by fewer than {100 * filters.min_flag_share:g}% of patients"
     return reasons

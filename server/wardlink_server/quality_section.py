@@ -1,0 +1,48 @@
+"""Data quality as a part of a page."""
+
+from typing import Any
+
+from wardlink_server.report.blocks import Block, Section, Table, Text
+
+
+def unit_warnings(quality: dict[str, Any]) -> list[str]:
+    return [
+        f"Site '{flag['site']}' may record '{flag['feature']}' in another unit: "
+        f"its values are about {flag['ratio']:g} times those of the other sites."
+        for flag in quality["unit_flags"]
+    ]
+
+
+def quality_section(quality: dict[str, Any]) -> Section:
+    """From the key `quality` of results.json."""
+    sites = quality["sites"]
+
+    def count(number: int | None) -> str:
+        return f"<{quality['fewest']}" if number is None else f"{number:,}"
+
+    reasons = list(dict.fromkeys(reason for site in sites.values() for reason in site["left_out"]))
+    several_rows = any(site["rows"] != site["patients"] for site in sites.values())
+    totals = ["patients", "rows"] if several_rows else ["patients"]
+    flow = [
+        [name, count(site["screened"]), *(count(site["left_out"].get(reason, 0)) for reason in reasons)]
+        + [count(site[total]) for total in totals]
+        for name, site in sites.items()
+    ]
+    header = [
+        "Site",
+        "Screened",
+        *(f"Left out: {reason}" for reason in reasons),
+        *(f"{total.title()} analysed" for total in totals),
+    ]
+    note = (
+        "Each counts under the first reason that applies. Counts are rounded, and small ones hidden." if reasons else ""
+    )
+    blocks: list[Block] = [Text(warning, "warning") for warning in unit_warnings(quality)]
+    blocks.append(Table("Patient flow", header, flow, note))
+    changes = [[name, what, count(number)] for name, site in sites.items() for what, number in site["changes"].items()]
+    if changes:
+        note = "Each site's own check gives the exact counts, with their rows."
+        blocks.append(Table("Values changed or not used", ["Site", "What", "How often"], changes, note, (0, 1)))
+    else:
+        blocks.append(Text("No value was changed on reading.", "quiet"))
+    return Section("Patient flow and data quality", blocks)
