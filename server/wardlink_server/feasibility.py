@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wardlink_common.errors import WardlinkError
 from wardlink_common.federation import Federation
 from wardlink_common.files import write_atomically
 from wardlink_common.preprocessing.survey import survey_terms
@@ -31,9 +32,13 @@ class Feasibility:
     def save(self, folder: Path) -> None:
         from wardlink_server.report.document import render_page
 
+        if (folder / "model.wardlink").exists():
+            raise WardlinkError(f"{folder} holds a finished study, whose report would be lost. Choose another folder.")
         results = self.results
         sections = [_sites(results), quality_section(results["quality"]), _features(results)]
-        page = render_page(f"Feasibility of {results['study']}", sections, f"Wardlink {VERSION}. No model was trained.")
+        page = render_page(
+            f"Feasibility of {results['study']['name']}", sections, f"Wardlink {VERSION}. No model was trained."
+        )
         content = json.dumps(results, indent=2, allow_nan=False)
         write_atomically({folder / "report.html": page.encode(), folder / "results.json": content.encode()})
 
@@ -55,14 +60,14 @@ async def feasibility(federation: Federation, facts: Facts) -> Feasibility:
     }
     results = {
         "task": "feasibility",
-        "study": study.name,
+        "study": study.model_dump(mode="json", exclude_none=True, by_alias=True),
         "rounds": facts.rounds,
         "sites": {
             site: {"patients": welcome.patients, "events": int(events[site][0]) or None}
             for site, welcome in facts.welcomes.items()
         },
         "unusable": unusable,
-        "warnings": unit_warnings(quality["quality"]),
+        "notes": unit_warnings(quality["quality"]),
         **quality,
         **({"cohort": described[0]} if described else {}),
     }
@@ -90,7 +95,7 @@ def _features(results: dict[str, Any]) -> Section:
             for name, found in overall.items()
             if None not in found.get("quartiles", [None])
         ]
-        note = "Over the training sites, and approximate. To use quartiles as a feature, give these as the 'at' of its 'bands'."
+        note = "Approximate, over the training sites. They can be given as the 'at' of a derived column's 'bands'."
         tables += [Table("Quartiles", ["Feature", "Lower", "Median", "Upper"], quartiles, note)] if quartiles else []
     if results["unusable"]:
         unusable = [[name, reason] for name, reason in results["unusable"].items()]
