@@ -21,13 +21,21 @@ from stock_flower import StockFlower
 from support import cohort
 from wardlink_server.flower.resident_courier import ResidentCourier
 
+EMPTY_PROJECT = """
+project = { name = "empty", version = "1.0.0", description = "", license = "Apache-2.0" }
+[tool.flwr.app]
+publisher = "wardlink"
+components = { serverapp = "empty:server", clientapp = "empty:client" }
+config = { out = "" }
+"""
 EMPTY_APP = """
 import json, pathlib, time
 from flwr.app import Message, RecordDict
 from flwr.clientapp import ClientApp
 from flwr.serverapp import ServerApp
 
-client, server = ClientApp(), ServerApp()
+client = ClientApp()
+server = ServerApp()
 
 @client.query()
 def answer(message, context):
@@ -70,10 +78,8 @@ def wardlink_rounds(folder):
 def stock_rounds(folder):
     with Deployment(folder) as fed:
         (app := folder / "app").mkdir()
-        (app / "wardlink_app.py").write_text(EMPTY_APP)
-        (app / "pyproject.toml").write_text(
-            (Path(__file__).parents[1] / "deploy/flower-app/pyproject.toml").read_text()
-        )
+        (app / "empty.py").write_text(EMPTY_APP)
+        (app / "pyproject.toml").write_text(EMPTY_PROJECT)
         StockFlower(fed).run(app, out=folder / "times.json").wait(PATIENCE)
         return gaps(json.loads((folder / "times.json").read_text()))
 

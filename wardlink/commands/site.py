@@ -152,7 +152,8 @@ def check(
 
     failed = False
     for finding in check_site(_open(folder), study):
-        typer.echo(f"{'ok     ' if finding.fine else 'PROBLEM'}  {finding.subject}: {finding.text}")
+        text = finding.text.replace("\n", "\n" + " " * 11)
+        typer.echo(f"{'ok     ' if finding.fine else 'PROBLEM'}  {finding.subject}: {text}")
         failed = failed or not finding.fine
     raise typer.Exit(failed)
 

@@ -5,11 +5,10 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from wardlink_client.sources import load_cohort
 from wardlink_client.station.dossier import Approval, Dossier, today
 from wardlink_client.station.overlap import Trace, remember, small_differences, trace_cohort
 from wardlink_client.station.sheet import sheet
-from wardlink_client.station.snapshot import read_snapshot, reading_for, stamp_scans
+from wardlink_client.station.snapshot import read_snapshot, read_table_for, stamp_scans
 from wardlink_common.enrolment.stored import OWNER_ONLY
 from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically
@@ -62,8 +61,7 @@ def draft_approval(dossier: Dossier, given: Particulars, table: Path | None = No
     settings = home.settings
     if not keep:
         table = (table or home.table_for(proposal.name)).absolute()
-        with reading_for(home, proposal.study):
-            cohort = load_cohort(table, proposal.study, settings.policy.as_policy(), str(table))
+        cohort, _ = read_table_for(home, proposal.study, table)
     elif (earlier := dossier.approval()) is not None and table is None:
         cohort, table = read_snapshot(dossier, earlier), Path(earlier.table)
     else:

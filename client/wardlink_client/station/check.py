@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from wardlink_client.flower.agent import connection_problem
-from wardlink_client.sources import load_cohort
 from wardlink_client.station.dossier import Dossier
 from wardlink_client.station.home import SiteHome
-from wardlink_client.station.snapshot import reading_for
+from wardlink_client.station.snapshot import read_table_for
 from wardlink_common.devices import gpu_present, using_device
 from wardlink_common.errors import WardlinkError
 from wardlink_common.study import Study, load_study
@@ -71,7 +70,6 @@ def _tables(home: SiteHome) -> str:
 
 
 def _data(home: SiteHome, study: Study) -> str:
-    table, settings = home.table_for(study.name), home.settings
-    with reading_for(home, study):
-        cohort = load_cohort(table, study, settings.policy.as_policy(), str(table))
-    return "; ".join([f"{cohort.patients} patients", *(f"{what}: {count}" for what, count in cohort.tallies.items())])
+    cohort, notes = read_table_for(home, study, home.table_for(study.name))
+    counts = "; ".join([f"{cohort.patients} patients", *(f"{what}: {count}" for what, count in cohort.tallies.items())])
+    return "\n".join([counts, *notes])

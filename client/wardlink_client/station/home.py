@@ -12,7 +12,7 @@ from wardlink_client.station.ledger import Ledger
 from wardlink_common.devices import Device
 from wardlink_common.enrolment.documents import Card, Invite, SiteName
 from wardlink_common.enrolment.identity import Identity
-from wardlink_common.enrolment.stored import OWNER_ONLY, Stored, make_private_folder
+from wardlink_common.enrolment.stored import OWNER_ONLY, TO_BE_SENT, Stored, make_private_folder
 from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically
 from wardlink_common.policy import Policy
@@ -85,6 +85,7 @@ class SiteHome:
             home.site_file: (tomli_w.dumps(settings) + _NOTES).encode(),
         }
         write_atomically(files, OWNER_ONLY)
+        home.card_file.chmod(TO_BE_SENT)
         return home
 
     @classmethod
@@ -141,6 +142,7 @@ class SiteHome:
         card = Card(name=self.settings.name, key=identity.public)
         self.ledger.append("new key", details={"fingerprint": card.fingerprint})
         write_atomically({self.keys_file: keys.toml(), self.card_file: card.toml()}, OWNER_ONLY)
+        self.card_file.chmod(TO_BE_SENT)
 
     def trust(self, invite: Invite) -> None:
         self.ledger.append("new invitation", details={"address": invite.address, "fingerprint": invite.fingerprint})

@@ -15,6 +15,8 @@ from wardlink_common.study.section import Section, load_section
 
 FORMAT = 1
 OWNER_ONLY = 0o600
+TO_BE_SENT = 0o644
+"""A copy keeps its mode, and is read by another user at the other end."""
 
 
 class Stored(Section):

@@ -6,7 +6,7 @@ from typing import Self
 
 from wardlink_common.enrolment.documents import Card, Invite
 from wardlink_common.enrolment.identity import Identity
-from wardlink_common.enrolment.stored import OWNER_ONLY, Stored, make_private_folder
+from wardlink_common.enrolment.stored import OWNER_ONLY, TO_BE_SENT, Stored, make_private_folder
 from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically
 from wardlink_common.study.section import parse_section, suggestion
@@ -41,7 +41,7 @@ class CoordinatorHome:
         home = cls(folder)
         files = home._new_keys(host, port)
         make_private_folder(folder, list(files))
-        write_atomically(files, OWNER_ONLY)
+        home._write(files)
         return home
 
     @classmethod
@@ -65,7 +65,11 @@ class CoordinatorHome:
 
     def rotate(self) -> None:
         invite = self.invite
-        write_atomically(self._new_keys(invite.host, invite.port), OWNER_ONLY)
+        self._write(self._new_keys(invite.host, invite.port))
+
+    def _write(self, files: dict[Path, bytes]) -> None:
+        write_atomically(files, OWNER_ONLY)
+        self.invite_file.chmod(TO_BE_SENT)
 
     def _new_keys(self, host: str, port: int) -> dict[Path, bytes]:
         identity, authority = Identity(), new_authority(AUTHORITY_DAYS)

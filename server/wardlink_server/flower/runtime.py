@@ -93,6 +93,7 @@ class FlowerRun:
         return {
             reply.metadata.reply_to_message_id: None if reply.HasField("error") else inline_payload(reply)
             for reply in replies
+            if reply.metadata.reply_to_message_id
         }
 
     def close(self) -> None:
