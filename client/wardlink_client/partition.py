@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 
 from wardlink_client.cohort import Cohort
-from wardlink_common.arrays import Flags, Integers
+from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.study.features import spelling
 from wardlink_common.study.validation import Subgroups, Temporal
 
@@ -32,12 +32,15 @@ def split_periods(cohort: Cohort, temporal: Temporal) -> tuple[Cohort, Cohort]:
     return take_rows(cohort, np.flatnonzero(earlier)), take_rows(cohort, np.flatnonzero(later))
 
 
+def in_band(values: Floats, groups: Subgroups, label: str) -> Flags:
+    band = np.searchsorted(groups.cuts or (), values, "right")
+    return np.asarray((band == groups.labels.index(label)) & ~np.isnan(values))
+
+
 def in_subgroup(cohort: Cohort, column: str, groups: Subgroups, label: str) -> Flags:
     """A row whose value is missing, or is none of the levels, is in no subgroup."""
     if groups.cuts is not None:
-        values = cohort.numbers[column]
-        band = np.searchsorted(groups.cuts, values, "right")
-        return np.asarray((band == groups.labels.index(label)) & ~np.isnan(values))
+        return in_band(cohort.numbers[column], groups, label)
     texts = cohort.texts[column]
     matching = {text for text in set(texts) if spelling(text) == spelling(label)}
     return np.array([text in matching for text in texts], np.bool_)

@@ -1,6 +1,7 @@
 """A site's data as the questions name it: rows, designs and scores."""
 
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,11 @@ from wardlink_common.outcomes import Outcomes
 from wardlink_common.policy import FOLDS, Policy
 from wardlink_common.preprocessing.steps import Preprocessing
 from wardlink_common.questions.base import Rows
+from wardlink_common.questions.testing import Trial
 from wardlink_common.study import Study
 from wardlink_common.subgroups import declared_subgroups
+
+ROWS_AT_ONCE = 20_000
 
 
 class Patients:
@@ -63,20 +67,22 @@ class Patients:
         return self._cache.get((self, preprocessing.digest, scorer.digest), compute)
 
 
+class Seat(NamedTuple):
+    """What all the workspaces of one site in one study have in common."""
+
+    name: str
+    study: Study
+    policy: Policy
+
+
 class Workspace:
     """The patients that may be trained on. Those who are kept for testing lie in workspaces of their own."""
 
     def __init__(
-        self,
-        study: Study,
-        cohort: Cohort,
-        folds: Integers,
-        randomness: Randomness,
-        policy: Policy | None = None,
-        cache: Cache | None = None,
+        self, seat: Seat, cohort: Cohort, folds: Integers, randomness: Randomness, cache: Cache | None = None
     ) -> None:
-        self.study, self.cohort, self.folds, self.randomness = study, cohort, folds, randomness
-        self.policy, self.cache = policy or Policy(), cache or Cache()
+        self.seat, (self.name, self.study, self.policy) = seat, seat
+        self.cohort, self.folds, self.randomness, self.cache = cohort, folds, randomness, cache or Cache()
         self.everyone = Patients(cohort, np.arange(len(folds)), self.cache)
         self.held_out = [Patients(cohort, np.flatnonzero(folds == fold), self.cache) for fold in range(FOLDS)]
         self._training = [Patients(cohort, np.flatnonzero(folds != fold), self.cache) for fold in range(FOLDS)]
@@ -96,7 +102,7 @@ class Workspace:
                     f"{temporal.test_from}. List it under validation.external, or choose a later 'test_from'."
                 )
         folds = assign_folds(cohort, randomness, policy.min_patients, roster.index(site))
-        workspace = cls(study, cohort, folds, randomness, policy)
+        workspace = cls(Seat(site, study, policy), cohort, folds, randomness)
         if later is not cohort:
             workspace._test_period = workspace._for_testing(later)
         return workspace
@@ -113,7 +119,7 @@ class Workspace:
 
     def _for_testing(self, cohort: Cohort) -> "Workspace":
         folds = np.zeros(len(cohort.ids), np.int64)
-        return Workspace(self.study, cohort, folds, self.randomness, self.policy, self.cache)
+        return Workspace(self.seat, cohort, folds, self.randomness, self.cache)
 
     def _split(self, split: int) -> tuple["Workspace", "Workspace"]:
         """One block of a fresh deal is tested. A site with a single block only trains."""
@@ -124,7 +130,7 @@ class Workspace:
         tested = (blocks == block) & (blocks != block).any()
         cohort = take_rows(self.cohort, np.flatnonzero(~tested))
         folds = assign_folds(cohort, Randomness(randomness.key(f"block {block}")), self.policy.min_patients, first)
-        training = Workspace(self.study, cohort, folds, randomness, self.policy, self.cache)
+        training = Workspace(self.seat, cohort, folds, randomness, self.cache)
         return training, self._for_testing(take_rows(self.cohort, np.flatnonzero(tested)))
 
     @cached_property
@@ -132,7 +138,9 @@ class Workspace:
         """Whether unperturbed results may cover these patients."""
         patients, with_event = self.cohort.patients, len(set(self.everyone.patient[self.cohort.event]))
         fewer = min(with_event, patients - with_event)
-        return patients >= self.policy.min_patients and fewer >= self.policy.min_events
+        return patients >= self.policy.min_patients and (
+            self.study.segmenter is not None or fewer >= self.policy.min_events
+        )
 
     def patients(self, rows: Rows) -> Patients:
         whole = self.everyone if rows.fold is None else (self.held_out if rows.held_out else self._training)[rows.fold]
@@ -156,3 +164,20 @@ class Workspace:
             return scores
 
         return self.cache.get((self, "out of fold", *(member.digest for member in ensemble.members)), compute)
+
+    def tested_scores(self, trial: Trial) -> Floats:
+        """(models, rows) for the model that this site tests: its learners' scores, then the ensemble's."""
+        contender = trial.by_site[self.name]
+        ensemble = contender.ensemble
+
+        def compute() -> Floats:
+            if contender.out_of_fold:
+                scores = self.out_of_fold(ensemble)
+            else:
+                batches = np.array_split(self.cohort.terms, len(self.everyone) // ROWS_AT_ONCE + 1)
+                scores = np.hstack([ensemble.learner_scores(batch) for batch in batches])
+            return np.vstack([scores, ensemble.weights @ scores])
+
+        if not len(self.everyone):
+            return np.zeros((len(contender.names), 0))
+        return self.cache.get((self, "tested", ensemble.digest, contender.out_of_fold), compute)

@@ -9,5 +9,5 @@ IMAGED = ("imaged", "yes")
 
 def declared_subgroups(study: Study) -> dict[str, Subgroups]:
     """By column. `Rows.subgroup` is a column and one of its labels."""
-    imaged = {IMAGED[0]: Subgroups(levels=("yes", "no"))} if getattr(study, "images", None) else {}
+    imaged = {IMAGED[0]: Subgroups(levels=("yes", "no"))} if study.images else {}
     return study.validation.subgroups | imaged

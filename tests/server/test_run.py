@@ -5,7 +5,7 @@ from sksurv.metrics import concordance_index_censored
 import wardlink
 from support import Recording, cohort, message_link, public_data, sites_for, study_for
 from wardlink_common.model_file import model_bytes
-from wardlink_common.questions.scores import Concordance
+from wardlink_common.questions.testing import Performance
 from wardlink_common.study.validation import Validation
 from wardlink_server.run import run_study
 from wardlink_server.validation import left_out_groups
@@ -16,11 +16,8 @@ def models_tested_at(table):
     study = study_for(table)
     link = Recording(DirectLink(sites_for(table, study)))
     run_study(study, link, seed=0)
-    return {
-        question.rows.sites: question.ensemble.digest
-        for question, _ in link.transcript
-        if type(question) is Concordance
-    }
+    [trial] = [question.trial for question, _ in link.transcript if type(question) is Performance]
+    return {site: contender.digest for site, contender in trial.by_site.items()}
 
 
 def test_a_left_out_sites_outcomes_do_not_touch_the_model_tested_on_it():
@@ -28,7 +25,7 @@ def test_a_left_out_sites_outcomes_do_not_touch_the_model_tested_on_it():
     changed, mine = table.copy(), table.site == "s1"
     changed.loc[mine, "event"], changed.loc[mine, "time"] = 1 - table.event[mine], 20 / (1 + table.time[mine])
     before, after = models_tested_at(table), models_tested_at(changed)
-    assert before["s1",] == after["s1",] and before["s0",] != after["s0",]
+    assert before["s1"] == after["s1"] and before["s0"] != after["s0"]
 
 
 def test_masks_bytes_and_randomly_cleared_caches_change_nothing():
@@ -67,6 +64,7 @@ def test_a_site_without_events_is_not_estimable_and_the_study_completes(tmp_path
     results = wardlink.simulate(study_for(table), table, site_column="site", out=tmp_path).results
     tested, events = results["held_out"]["ensemble"], table.groupby("site").event.sum()
     assert list(tested["sites"]) == ["s1", "s2"] and results["sites"]["s0"]["events"] is None
+    assert results["evaluation"]["held_out"]["sites"]["s0"] is None
     assert tested["c_index"] == pytest.approx(np.average(list(tested["sites"].values()), weights=events[1:]))
     assert "not estimable" in (tmp_path / "report.html").read_text()
 

@@ -7,15 +7,7 @@ from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats
 from wardlink_common.ensemble.censoring import censoring_weights
 from wardlink_common.losses.binary import expit
-from wardlink_common.losses.ranking import concordance
-from wardlink_common.questions.scores import (
-    Concordance,
-    IpcwSums,
-    PooledConcordance,
-    RiskSums,
-    ScoreHistogram,
-    ScoreMoments,
-)
+from wardlink_common.questions.scores import IpcwSums, RiskSums, ScoreHistogram, ScoreMoments
 
 PROBIT_LIMIT = 4.0
 MOST_EXPECTED = 5.0
@@ -70,21 +62,3 @@ def risk_sums(question: RiskSums, site: Workspace) -> Floats:
         ]
     )
     return np.vstack([np.append(excess.sum(axis=0), excess.sum(axis=1) @ basis), information])
-
-
-@answers(Concordance)
-def site_concordance(question: Concordance, site: Workspace) -> Floats:
-    """The events, then C for each learner and for the ensemble. All zero when no pair is comparable."""
-    patients = site.patients(question.rows)
-    scores = question.ensemble.learner_scores(patients.terms)
-    time, event = patients.outcomes.time, patients.outcomes.event
-    found = [concordance(time, event, score) for score in (*scores, question.ensemble.weights @ scores)]
-    return np.zeros(len(found) + 1) if np.isnan(found[0]) else np.array([event.sum(), *found])
-
-
-@answers(PooledConcordance)
-def pooled_concordance(question: PooledConcordance, site: Workspace) -> Floats:
-    events, *found = site_concordance(question, site)
-    # With few non-events, one of them sways every event's pairs; the weight must not exceed their number.
-    weight = min(events, len(site.patients(question.rows)) - events + 1)
-    return np.array([weight, *(weight * (value - 0.5) for value in found)])

@@ -30,6 +30,7 @@ class SiteEvents(Question):
     """The site's number of events."""
 
     release: ClassVar = Release.OWN_RESULT
+    tests: ClassVar = True
 
     def layout(self) -> Layout:
         return Layout((1,), step=1.0)

@@ -1,4 +1,4 @@
-"""Questions about fitted models' scores: for the ensemble's weights, its absolute risk and its testing."""
+"""Questions about fitted models' scores: for the ensemble's weights and its absolute risk."""
 
 from typing import ClassVar
 
@@ -71,22 +71,3 @@ class RiskSums(Question):
     def measures(self) -> str:
         # Not the curve's parameters: the noise stays fixed across Newton's steps.
         return f"risk {self.rows.digest} {self.ensemble.digest} {self.curve.edges.tolist()}"
-
-
-class Concordance(Question):
-    """The site's number of events, and Harrell's C (for a binary outcome, the AUC) of each model."""
-
-    release: ClassVar = Release.OWN_RESULT
-    ensemble: Ensemble
-
-    def layout(self) -> Layout:
-        return Layout((len(self.ensemble.members) + 2,), step=2.0**-32)
-
-
-class PooledConcordance(Concordance):
-    """Over sites too small to give their own: their events, and events x (C - 1/2) for each model."""
-
-    release: ClassVar = Release.PERTURBED
-
-    def layout(self) -> Layout:
-        return noisy_sums(len(self.ensemble.members) + 2)

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+from collections.abc import Collection
 from itertools import pairwise
 from typing import Annotated, Self
 
@@ -94,3 +95,8 @@ class Validation(Section):
             drawn = sorted(sites, key=lambda site: hashlib.sha256(f"{self.external_draw} {site}".encode()).digest())
             chosen = tuple(drawn[: max(1, min(round(self.external_share * len(sites)), len(sites) - 1))])
         return tuple(site for site in sites if site in chosen)
+
+    def for_new_sites(self, features: Collection[str]) -> "Validation":
+        """What still applies to a saved model, at a site that has only its features and outcome."""
+        subgroups = {name: groups for name, groups in self.subgroups.items() if name in features}
+        return Validation(subgroups=subgroups, thresholds=self.thresholds)

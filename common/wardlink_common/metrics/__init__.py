@@ -1,0 +1,1 @@
+"""How well scores and risks fit one site's outcomes. Rows are in order of time, events first."""

@@ -1,0 +1,1 @@
+"""Tests of fitted models, from what the sites may release."""

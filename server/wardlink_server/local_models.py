@@ -1,0 +1,79 @@
+"""Models that sites fitted on their own patients: fetching them, and blending them into one ensemble."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wardlink_common.arrays import Floats
+from wardlink_common.discovery import import_all
+from wardlink_common.ensemble.model import Ensemble, Member, RankProbit
+from wardlink_common.errors import FederationError
+from wardlink_common.federation import Federation
+from wardlink_common.models.base import FoldModel
+from wardlink_common.models.blend import Blend
+from wardlink_common.preprocessing.steps import Preprocessing, Select
+from wardlink_common.preprocessing.survey import Survey
+from wardlink_common.protocol.wire import unpack
+from wardlink_common.questions.base import Rows
+from wardlink_common.questions.local import LocalModel, LocalModelSize, SharedSurvey
+
+MOST_BYTES = 40_000_000
+"""Every local model goes to every site, so this bounds what a site receives."""
+_PROBITS = np.linspace(-2.5, 2.5, 21)
+
+
+@dataclass(frozen=True)
+class Local:
+    ensemble: Ensemble
+    events: float
+    size: int
+
+
+async def fetch_local_models(federation: Federation, sites: tuple[str, ...], survey: Survey) -> dict[str, Local]:
+    """Those with the most events first, as far as `MOST_BYTES` allows. A site with too few events gives none."""
+    import_all("wardlink_common.models")  # a kind of record is readable once its module is imported
+    shared, seed = SharedSurvey.of(survey), federation.seed
+    offers = await federation.each(LocalModelSize(rows=Rows(sites=sites), survey=shared, seed=seed))
+    offering = sorted((site for site in sites if offers[site][1]), key=lambda site: -offers[site][0])
+    chosen = offering[: np.searchsorted(np.cumsum([offers[site][1] for site in offering]), MOST_BYTES, "right")]
+
+    async def fetch(site: str) -> Local:
+        events, size = offers[site]
+        question = LocalModel(rows=Rows(sites=(site,)), survey=shared, seed=seed, size=int(size))
+        ensemble = unpack(question.decode((await federation.each(question))[site]))
+        if not isinstance(ensemble, Ensemble):
+            raise FederationError(f"Site '{site}' sent something other than a model.")
+        return Local(ensemble, events, int(size))
+
+    chosen = [site for site in sites if site in chosen]
+    return dict(zip(chosen, await federation.gather(map(fetch, chosen)), strict=True))
+
+
+def blend_models(local: list[Local], terms: int) -> Ensemble:
+    """Each learner's score is the event-weighted mean of the sites' scores.
+
+    Fold k blends each site's fold k, so it has seen none of the patients whom any site holds in that fold.
+    """
+    weights = np.array([model.events for model in local]) / sum(model.events for model in local)
+    untouched = Preprocessing(steps=(Select(columns=np.arange(terms)),))
+
+    def blend(members: tuple[Member, ...]) -> Member:
+        by_fold = zip(*(member.folds for member in members), strict=True)
+        return Member(
+            name=members[0].name,
+            setting=f"tuned at each of {len(members)} sites",
+            folds=tuple(
+                FoldModel(preprocessing=untouched, scorer=Blend(models=models, weights=weights)) for models in by_fold
+            ),
+            rank_probit=RankProbit(
+                knots=weights @ np.stack([_quantiles(member) for member in members]), probits=_PROBITS
+            ),
+        )
+
+    members = tuple(map(blend, zip(*(model.ensemble.members for model in local), strict=True)))
+    return Ensemble(members=members, weights=np.full(len(members), 1 / len(members)))
+
+
+def _quantiles(member: Member) -> Floats:
+    """The mean of the sites' quantiles stands in for those of the blend, which would cost more rounds."""
+    return RankProbit(knots=member.rank_probit.probits, probits=member.rank_probit.knots).apply(_PROBITS)
