@@ -6,16 +6,17 @@ from wardlink_common.federation import Federation
 from wardlink_common.model_file import Fitted, Model
 from wardlink_server.fit_study import Findings, fit_study
 from wardlink_server.outputs import StudyResult
+from wardlink_server.quality_section import unit_warnings
 from wardlink_server.results import by_learner, describe_run, plain, quoted
 from wardlink_server.task import Facts
 
 
 async def fit_model(federation: Federation, facts: Facts) -> StudyResult:
-    findings = await fit_study(federation)
+    findings = await fit_study(federation, facts)
     trained, known = findings.trained, findings.groundwork
     fitted = Fitted(ensemble=trained.ensemble, curve=trained.curve if known.reaches_horizon else None)
     results = describe_run(federation, facts, "fit", fitted, known.site_events, findings.tests)
-    results["notes"] = _notes(federation, findings) + results["notes"]
+    results["notes"] = _notes(federation, findings) + unit_warnings(findings.analyses["quality"]) + results["notes"]
     return StudyResult(Model(federation.study, fitted), plain(results | _training(findings) | findings.analyses))
 
 

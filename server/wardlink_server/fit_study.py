@@ -17,6 +17,8 @@ from wardlink_server.evaluation.repeated import repeat_cross_validation
 from wardlink_server.explanation import explain_model
 from wardlink_server.local_fit import prepare_local_fit
 from wardlink_server.local_models import Local, fetch_local_models
+from wardlink_server.quality import assess_quality
+from wardlink_server.task import Facts
 from wardlink_server.validation import Trainer, assess_final_model, contender_of, leave_sites_out
 
 Analyses = dict[str, Any]
@@ -50,9 +52,10 @@ async def count_events(federation: Federation) -> dict[str, int | None]:
     return {site: int(count[0]) or None for site, count in counts.items()}
 
 
-async def fit_study(federation: Federation) -> Findings:
+async def fit_study(federation: Federation, facts: Facts) -> Findings:
     groundwork = await _lay_groundwork(federation)
     beside = [
+        assess_quality(federation, groundwork.survey, facts.welcomes),
         describe_cohort(federation, groundwork.survey),
         _under("repeated_cv", repeat_cross_validation(federation, groundwork.sites, groundwork.survey)),
     ]

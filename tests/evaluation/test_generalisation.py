@@ -170,7 +170,7 @@ def test_recalibration_fits_the_site_and_keeps_the_order(kind, tmp_path):
     before = wardlink.validate(saved, site, site_column="site")["external"]["ensemble"]
     wardlink.recalibrate(saved, site, out=fitted)
     after = wardlink.validate(fitted, site, site_column="site")["external"]["ensemble"]
-    assert abs(before["observed_expected"] - 1) > 0.02 and after["auc"] == pytest.approx(before["auc"])
+    assert abs(before["calibration_slope"] - 1) > 0.05 and after["auc"] == pytest.approx(before["auc"])
     assert [after["observed_expected"], after["calibration_slope"]] == pytest.approx([1, 1], abs=1e-6)
     assert wardlink.recalibrate(saved, site[:100], out=fitted).slope == 1
     with pytest.raises(DataError, match="needs 10 patients"):

@@ -51,7 +51,8 @@ def test_binary_measures_and_intervals(binary):
     ends = found["intervals"]
     assert found["auc"] == close(roc_auc_score(event, risk))
     assert ends["auc"] == around(found["auc"], np.sqrt(delong(event, risk)[1]))
-    assert found["average_precision"] == close(area := average_precision_score(event, risk))
+    area = average_precision_score(event, risk)
+    assert found["average_precision"] == close(area)
     reach = Z / np.sqrt(event.sum() * area * (1 - area))
     assert ends["average_precision"] == close(1 / (1 + (1 / area - 1) * np.exp([reach, -reach])))
     assert found["brier"] == close(brier_score_loss(event, risk))
