@@ -50,7 +50,8 @@ def torch_gradient(forward: Forward, inputs: Any, weights: Singles, slopes: Call
 
 def gpu_agrees(device: Processor = "cuda") -> bool:
     random = np.random.default_rng(0)
-    inputs, weights = random.standard_normal((256, 32), np.float32), random.standard_normal((4, 32), np.float32) / 8
+    inputs, weights = random.standard_normal((256, 32), np.float32), random.standard_normal((4, 32), np.float32)
+    weights /= 8
     found = torch_gradient(lambda library, x, w: library.tanh(w @ x.T), on_device(inputs, device), weights, np.sin)
     scores = np.tanh(weights @ inputs.T)
     return np.allclose(found, (np.sin(scores) * (1 - scores**2)) @ inputs, atol=1e-3)

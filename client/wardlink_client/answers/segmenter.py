@@ -42,7 +42,7 @@ def segmenter_update(question: SegmenterUpdate, site: Workspace) -> Floats:
     trained = site.cache.get(
         (site, question.digest), lambda: train_locally(weights, patients, plan, question.number, seed)
     )
-    return np.concatenate([[1.0], trained - weights.values]) * len(patients) / question.patients
+    return np.asarray(np.concatenate([[1.0], trained - weights.values]) * len(patients) / question.patients)
 
 
 @answers(SegmenterDice)

@@ -40,9 +40,10 @@ def spread_blocks(blocks: NDArray[Any], factors: Integers, shape: tuple[int, ...
 
 def bounding_box(mask: NDArray[Any], margin: Integers | int = 0) -> Box:
     """The whole array if the mask is empty."""
-    front = mask.any(0)
+    front = np.asarray(mask.any(0))
+    extents = map(np.asarray, (mask.any((1, 2)), front.any(1), front.any(0)))
     box = []
-    for used, extra in zip((mask.any((1, 2)), front.any(1), front.any(0)), np.broadcast_to(margin, 3), strict=True):
+    for used, extra in zip(extents, np.broadcast_to(margin, 3), strict=True):
         box.append(slice(max(0, used.argmax() - extra), min(len(used), len(used) - used[::-1].argmax() + extra)))
     return tuple(box)
 
@@ -52,7 +53,7 @@ def distance_from(mask: Flags, spacing: Floats) -> Singles:
     image = sitk.GetImageFromArray(mask.astype(np.uint8))
     image.SetSpacing(spacing[::-1].tolist())
     signed = sitk.SignedMaurerDistanceMap(image, squaredDistance=False, useImageSpacing=True)
-    return np.maximum(sitk.GetArrayViewFromImage(signed), 0)
+    return np.asarray(np.maximum(sitk.GetArrayViewFromImage(signed), 0))
 
 
 def close(mask: Flags, spacing: Floats, radius: float) -> Flags:

@@ -34,7 +34,7 @@ def predict_labels(weights: SegmenterWeights, slices: Slices, lungs: Bytes) -> B
         logits = functional.interpolate(logits, lungs.shape[1:], mode="bilinear")
         if weights.design.target == "opacities":
             return (logits[:, 0] > 0).byte().cpu().numpy()
-        right, left = (side.max(1).indices.byte().cpu().numpy() for side in logits.split([3, 2], 1))
+        right, left = (side.max(1).indices.byte().cpu().numpy() for side in (logits[:, :3], logits[:, 3:]))
         return np.asarray((lungs[part] == RIGHT) * (right + 1) + (lungs[part] == LEFT) * (left + 4))
 
     batch = max(1, _PIXELS_A_BATCH[processor] // weights.design.size**2)

@@ -121,7 +121,7 @@ def _separate(air: Flags, trachea: Flags, step: Floats, middle: float) -> Bytes:
                 break
     else:
         seeds = _split_at_midline(air, trachea, step, middle)
-    parts = (seeds * ~trachea).astype(np.uint8)
+    parts: Bytes = (seeds * ~trachea).astype(np.uint8)
     while True:
         grown = _largest_neighbour(parts) * (air & ~trachea & (parts == 0))
         if not grown.any():
@@ -143,7 +143,7 @@ def _split_at_midline(air: Flags, trachea: Flags, step: Floats, middle: float) -
     if profile[midline] > 0.6 * profile.max():  # no valley, so one lung
         return air * (RIGHT if midline < middle else LEFT)
     offset = (np.arange(len(profile)) - midline) * step[2]
-    return air * np.select([offset < -10, offset > 10], [RIGHT, LEFT])
+    return np.asarray(air * np.select([offset < -10, offset > 10], [RIGHT, LEFT]))
 
 
 def _largest_neighbour(parts: Bytes) -> Bytes:

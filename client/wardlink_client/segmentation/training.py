@@ -74,7 +74,7 @@ def train_locally(
 
 
 def _draw(scans: Sequence[Example], random: np.random.Generator) -> tuple[Tensor, Tensor]:
-    scan = scans[random.integers(len(scans))]
+    scan = scans[int(random.integers(len(scans)))]
     if len(scan.labelled) and random.random() < LABELLED_SHARE:
         index = int(scan.labelled[random.integers(len(scan.labelled))])
     else:
