@@ -7,14 +7,35 @@ import typer
 
 
 def print_summary(results: dict[str, Any], out: Path) -> None:
-    sites, metric = results["sites"], "auc" if results["study"]["outcome"]["kind"] == "binary" else "c_index"
-    patients = sum(site["patients"] for site in sites.values())
-    typer.echo(f"{results['study']['name']}: {patients} patients at {len(sites)} sites, {results['rounds']} rounds\n")
-    typer.echo(f"  {'model':<14}{'weight':>8}{'left-out ' + ('AUC' if metric == 'auc' else 'C'):>15}")
-    for model, tested in results["held_out"].items():
-        weight = f"{results['weights'][model]:.2f}" if model in results["weights"] else ""
-        found = "-" if tested[metric] is None else f"{tested[metric]:.3f}"
-        typer.echo(f"  {model:<14}{weight:>8}{found:>15}")
-    for note in results["notes"]:
+    task = results.get("task", "fit")
+    if task == "segmenter":
+        from wardlink.segmenter_summary import print_segmenter_summary
+
+        print_segmenter_summary(results, out)
+        return
+    if task != "feasibility":
+        _print_performance(results)
+    for note in results.get("notes", ()):
         typer.echo(f"\nNote: {note}")
-    typer.echo(f"\nReport: {out / 'report.html'}\nModel:  {out / 'model.wardlink'}")
+    if refusal := results.get("adjusted", {}).get("refusal"):
+        typer.echo(f"\nNote: No adjusted model was fitted: {refusal}.")
+    typer.echo(f"\nReport: {out / 'report.html'}")
+    if task == "fit":
+        typer.echo(f"Model:  {out / 'model.wardlink'}")
+
+
+def _print_performance(results: dict[str, Any]) -> None:
+    from wardlink_server.report.sections.opening import answers, headline_test
+    from wardlink_server.report.view import View
+    from wardlink_server.report.wording import TESTS
+
+    view, sites = View(results), results["sites"]
+    patients, test = sum(site["patients"] for site in sites.values()), headline_test(view)
+    typer.echo(f"{results['study']['name']}: {patients} patients at {len(sites)} sites, {results['rounds']} rounds\n")
+    typer.echo(f"  {'model':<14}{'weight':>8}   {view.primary_name} in {TESTS[test]}")
+    for model in (*results["weights"], "ensemble"):
+        weight = f"{results['weights'][model]:.2f}" if model in results["weights"] else ""
+        found = view.get(test, model, view.primary)
+        typer.echo(f"  {model:<14}{weight:>8}   {'-' if found is None else f'{found:.3f}'}")
+    for answer in answers(view):
+        typer.echo(f"\n{answer.question}\n  {answer.verdict}")

@@ -10,12 +10,11 @@ import pandas as pd
 from wardlink_common.files import write_atomically
 from wardlink_common.model_file import Model, model_bytes
 from wardlink_common.spreadsheets import csv_bytes
+from wardlink_server.report.page import render_report
 
 
 def report_files(results: dict[str, Any], folder: Path) -> dict[Path, bytes]:
     """results.json, and the page that `wardlink report` would draw from it."""
-    from wardlink_server.report.page import render_report
-
     saved = json.dumps(results, indent=2, allow_nan=False)
     return {folder / "report.html": render_report(json.loads(saved)).encode(), folder / "results.json": saved.encode()}
 

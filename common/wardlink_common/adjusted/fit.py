@@ -62,7 +62,8 @@ def too_wide(federation: Federation, rows: Rows, survey: Survey, terms: Integers
     count = len(fitted) + sum(len(term_pairs(survey, fitted, pair)) for pair in federation.study.report.interactions)
     patients = sum(federation.sizes[site] for site in rows.sites) // federation.study.rows_per_patient
     if count > min(MOST_TERMS, patients / min(federation.policy.min_patients, 5)):
-        return f"{count} terms are too many for this cohort (at most one for 5 patients, and {MOST_TERMS})"
+        limit = f"at most one for 5 patients, and {MOST_TERMS}"
+        return f"{count} terms are too many for this cohort ({limit}); name fewer in report.adjust_for"
     return ""
 
 

@@ -30,6 +30,7 @@ def curves(
     y: Axis,
     size: tuple[int, int] = (270, 220),
     beneath: Mapping[str, Mapping[float, str]] | None = None,
+    one_colour: bool = False,
 ) -> str:
     """Series differ in dashes too, for print in grey. `beneath` holds rows of text to set under the x axis."""
     width, height = size
@@ -55,7 +56,7 @@ def curves(
     counts = {True: 0, False: 0}
     for one in series:
         guide = one.style == "guide"
-        turn, counts[guide] = counts[guide], counts[guide] + 1
+        turn, counts[guide] = counts[guide], counts[guide] + (not one_colour)
         colour, dashes = (GREY, _DASHES[(turn + 1) % 4]) if guide else (PALETTE[turn % 8], _DASHES[turn % 4])
         lows, highs = place(one.x, one.low), place(one.x, one.high)
         if one.style == "points":

@@ -1,27 +1,39 @@
-"""Fills the report's template."""
+"""A study's report."""
 
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from wardlink_server.report.document import render_page
+from wardlink_server.report.sections.cohort import cohort_section
+from wardlink_server.report.sections.disclosure import disclosure_section
+from wardlink_server.report.sections.explanation import explanation_section
+from wardlink_server.report.sections.generalisation import federating_section, generalisation_section
+from wardlink_server.report.sections.methods import methods_section
+from wardlink_server.report.sections.model import imaging_section, model_section
+from wardlink_server.report.sections.opening import opening
+from wardlink_server.report.sections.performance import performance_section, subgroup_section
+from wardlink_server.report.sections.ratios import ratio_section
+from wardlink_server.report.sections.survival import survival_section
+from wardlink_server.report.sections.tripod import tripod_section
+from wardlink_server.report.view import View
 
-from wardlink_server.report.figures import left_out_figure, ratio_figure
+SECTIONS = (
+    generalisation_section,
+    federating_section,
+    performance_section,
+    subgroup_section,
+    imaging_section,
+    cohort_section,
+    survival_section,
+    explanation_section,
+    ratio_section,
+    model_section,
+    methods_section,
+    disclosure_section,
+)
 
 
-def _number(value: float | None, digits: int = 3) -> str:
-    return "not estimable" if value is None else f"{value:.{digits}f}"
-
-
-def render_report(results: dict[str, Any]) -> str:
-    environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    environment.filters["number"] = _number
-    binary = results["study"]["outcome"]["kind"] == "binary"
-    metric, metric_name = ("auc", "AUC") if binary else ("c_index", "Harrell's C")
-    ratio_name = "Odds ratio" if binary else "Hazard ratio"
-    return environment.get_template("report.html").render(
-        results,
-        metric=metric,
-        metric_name=metric_name,
-        ratio_name=ratio_name,
-        left_out_figure=left_out_figure(results["held_out"], metric, metric_name),
-        ratio_figure=ratio_figure(results["adjusted"]["coefficients"], ratio_name),
-    )
+def render_report(results: dict[str, Any], pseudonyms: bool = False) -> str:
+    view = View(results, pseudonyms or bool(View(results).get("study", "report", "pseudonyms")))
+    sections = [section for make in SECTIONS if (section := make(view)).blocks]
+    footer = f"Wardlink {results['version']}, seed {results['seed']}, study {results['study_hash']}."
+    return render_page(results["study"]["name"], [*sections, tripod_section(sections)], footer, opening(view))

@@ -27,6 +27,8 @@ class Axis:
     high: float
     log: bool = False
     percent: bool = False
+    marks: tuple[float, ...] = ()
+    """Where the ticks go, if not at round numbers."""
 
     @classmethod
     def around(cls, label: str, values: Iterable[float | None], log: bool = False, percent: bool = False) -> "Axis":
@@ -45,7 +47,9 @@ class Axis:
         return (value - self.low) / (self.high - self.low)
 
     def ticks(self) -> Iterator[tuple[float, str]]:
-        if self.log and self.high / self.low > 6:
+        if self.marks:
+            values = list(self.marks)
+        elif self.log and self.high / self.low > 6:
             decades = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
             values = [digit * 10.0**power for power in decades for digit in (1, 2, 5)]
             values = values[:: 1 if self.high / self.low < 500 else 3 * (len(decades) // 8 + 1)]
