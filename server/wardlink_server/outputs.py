@@ -10,6 +10,7 @@ import pandas as pd
 from wardlink_common.files import write_atomically
 from wardlink_common.model_file import Model, model_bytes
 from wardlink_common.spreadsheets import csv_bytes
+from wardlink_server.bedside_card import render_card
 from wardlink_server.report.page import render_report
 
 
@@ -35,4 +36,6 @@ class StudyResult:
             folder / "model.wardlink": model_bytes(self.model),
             folder / "coefficients.csv": csv_bytes(self.coefficients),
         }
+        if self.results.get("bedside"):
+            files[folder / "card.html"] = render_card(self.results).encode()
         write_atomically(files | report_files(self.results, folder))

@@ -28,6 +28,6 @@ def used_features(ensemble: Ensemble, terms: tuple[Term, ...]) -> dict[str, list
     """All the terms of each feature that reaches any of the ensemble's models."""
     used = np.zeros(len(terms), np.bool_)
     for member in ensemble.members:
-        for model in member.folds:
+        for model in (*member.folds, *member.models):
             used[source_terms(model.preprocessing, len(terms))] = True
     return {name: own for name, own in terms_by_feature(terms).items() if used[own].any()}

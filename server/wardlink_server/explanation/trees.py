@@ -23,16 +23,14 @@ def _groves(scorer: Scorer) -> Iterator[Trees]:
 
 
 def tree_importance(ensemble: Ensemble, terms: tuple[Term, ...]) -> dict[str, dict[str, float]]:
-    """Per tree learner, each feature's share of the splits. A split counts by the share of a tree that it spans."""
+    """Per tree learner, each feature's share of the loss that the splits removed in training."""
     found = {}
     for member in ensemble.members:
         weights = np.zeros(len(terms))
-        for model in member.folds:
+        for model in member.models:
             sources = source_terms(model.preprocessing, len(terms))
             for trees in _groves(model.scorer):
-                column = trees.splits.column
-                span = np.broadcast_to(0.5 ** np.floor(np.log2(np.arange(column.shape[1]) + 1)), column.shape)
-                np.add.at(weights, sources[column[column >= 0]], span[column >= 0])
+                weights[sources] += trees.column_gains().sum(axis=0)
         shares: Counter[str] = Counter()
         for index in np.flatnonzero(weights):
             shares[terms[index].feature] += weights[index] / weights.sum()

@@ -22,6 +22,14 @@ class Items:
 
 
 @dataclass(frozen=True)
+class Beside:
+    """A link to a file in the page's own folder."""
+
+    text: str
+    file: str
+
+
+@dataclass(frozen=True)
 class Table:
     """A cell that starts with two spaces is indented. A row shorter than the header ends in one wide cell."""
 
@@ -56,7 +64,7 @@ class Row:
     parts: Sequence[Figure | Answer]
 
 
-Block = Text | Heading | Items | Table | Figure | Row
+Block = Text | Heading | Items | Beside | Table | Figure | Row
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from wardlink_server.report.document import render_page
 from wardlink_server.report.sections.cohort import cohort_section
 from wardlink_server.report.sections.disclosure import disclosure_section
 from wardlink_server.report.sections.explanation import explanation_section
+from wardlink_server.report.sections.flow import flow_section
 from wardlink_server.report.sections.generalisation import federating_section, generalisation_section
 from wardlink_server.report.sections.methods import methods_section
 from wardlink_server.report.sections.model import imaging_section, model_section
@@ -22,6 +23,7 @@ SECTIONS = (
     performance_section,
     subgroup_section,
     imaging_section,
+    flow_section,
     cohort_section,
     survival_section,
     explanation_section,

@@ -1,28 +1,22 @@
-"""Who was studied: the hospitals, patient flow, Table 1, missing values and differences between hospitals."""
+"""Who was studied: the hospitals, Table 1, missing values and differences between hospitals."""
 
 from collections.abc import Callable
 
-from wardlink_server.report.blocks import Block, Figure, Row, Section, Table, Text
+from wardlink_server.report.blocks import Block, Figure, Row, Section, Table
 from wardlink_server.report.charts import heat_map
 from wardlink_server.report.sections.table_one import table_ones
 from wardlink_server.report.view import View
-from wardlink_server.report.wording import Json, listed
+from wardlink_server.report.wording import Json
 
 MOST_FEATURES = 25
 MOST_SITES = 70
-FAR = 1.0
-"""A standardised difference beyond this suggests other units or codes, more than other patients."""
 
 
 def cohort_section(view: View) -> Section:
-    blocks: list[Block] = [*_flow(view), _hospitals(view)]
+    blocks: list[Block] = [_hospitals(view)]
     if view.get("cohort"):
         blocks += [*table_ones(view), *_site_maps(view)]
     return Section("Cohort", blocks)
-
-
-def _flow(view: View) -> list[Block]:
-    return []
 
 
 def _hospitals(view: View) -> Table:
@@ -32,13 +26,12 @@ def _hospitals(view: View) -> Table:
             site["role"],
             f"{site['patients']:,}",
             "withheld" if site["events"] is None else f"{site['events']:,}",
-            listed((f"{what} ({view.count(count)})" for what, count in site["tallies"].items()), 6),
         ]
         for name, site in view.by_site(view.results["sites"])
     ]
-    header = ["Hospital", "Role", "Patients", "Events", "Left out or changed"]
+    header = ["Hospital", "Role", "Patients", "Events"]
     note = "A hospital with very few events, or very few non-events, withholds the number."
-    return Table("Hospitals", header, rows, note if any(row[3] == "withheld" for row in rows) else "", (0, 1, 4))
+    return Table("Hospitals", header, rows, note if any(row[3] == "withheld" for row in rows) else "", (0, 1))
 
 
 def _site_maps(view: View) -> list[Block]:
@@ -70,14 +63,4 @@ def _site_maps(view: View) -> list[Block]:
         picture = heat_map(list(shifts), list(drawn), list(shifts.values()), float, lambda shift: f"{shift:+z.1f}")
         note = "From the other hospitals, in SDs: blue is higher and orange lower. For categories, the largest gap."
         figures.append(Figure("How the hospitals differ", picture, note + scope))
-    far = [
-        f"{feature} at {name}"
-        for name, site in sites.items()
-        for feature, found in site["features"].items()
-        if "mean" in found
-        and abs(found["shift"] or 0) > FAR + 10 / (site["patients"] - (found["missing"] or 0) or 1) ** 0.75
-    ]
-    warning = (
-        [Text(f"Far from the other hospitals: {listed(far)}. Check the units and codes.", "warning")] if far else []
-    )
-    return [Row(figures), *warning]
+    return [Row(figures)] if figures else []

@@ -1,6 +1,6 @@
 """The ensemble's learners, the selection of features, and what images add."""
 
-from wardlink_server.report.blocks import Block, Figure, Section, Table, Text
+from wardlink_server.report.blocks import Beside, Block, Figure, Section, Table, Text
 from wardlink_server.report.charts import Series, curves, forest
 from wardlink_server.report.svg import Axis
 from wardlink_server.report.view import View
@@ -13,8 +13,6 @@ def model_section(view: View) -> Section:
     text = "The score is a weighted mean of these learners. The file model.wardlink holds the whole model."
     if view.get("effective_sample"):
         text += f" The weights rest on an effective sample of {view.get('effective_sample'):,.0f} patients."
-    if view.get("bedside"):
-        text += " The bedside points score is in card.html, beside this report."
     rules = view.get("weights_by_rule") or {}
     others = [rule for rule in rules if rule != view.get("study", "learners", "weights")]
     rows = [
@@ -24,6 +22,8 @@ def model_section(view: View) -> Section:
     header = ["Learner", "Tuned setting", "Weight", *(f"By the '{rule}' rule" for rule in others)]
     blocks = [Text(text), Table("Learners", header, rows, text_columns=(0, 1)), *_learner_results(view)]
     blocks += _selection(view)
+    if view.get("bedside"):
+        blocks.append(Beside("The bedside points score, on a card for printing", "card.html"))
     if unused := view.get("unused_terms"):
         blocks.append(
             Table("Terms that no model uses", ["Term", "Why"], list(unused.items()), "", (0, 1), len(unused) > 8)

@@ -1,0 +1,44 @@
+"""Patient flow: a chart over all hospitals, then each hospital's own counts."""
+
+from wardlink_server.quality_section import quality_section
+from wardlink_server.report.blocks import Figure, Section
+from wardlink_server.report.charts import flow_chart
+from wardlink_server.report.view import View
+from wardlink_server.report.wording import counted
+
+
+def flow_section(view: View) -> Section:
+    quality = view.get("quality")
+    if not quality:
+        return Section("Patient flow and data quality", [])
+    flags = [flag | {"site": view.names[flag["site"]]} for flag in quality["unit_flags"]]
+    section = quality_section(quality | {"sites": dict(view.by_site(quality["sites"])), "unit_flags": flags})
+    return Section(section.title, [Figure("Patient flow over all hospitals", _chart(view)), *section.blocks])
+
+
+def _chart(view: View) -> str:
+    sites = view.get("quality", "sites").values()
+
+    def total(counts: list[int | None]) -> str:
+        """Of counts that are rounded, or hidden because they are small."""
+        known, hidden = sum(count or 0 for count in counts), counts.count(None)
+        most = known + hidden * (view.fewest - 1)
+        return (
+            f"about {known:,} to {most:,}" if hidden and known else f"up to {most:,}" if hidden else f"about {known:,}"
+        )
+
+    reasons = dict.fromkeys(reason for site in sites for reason in site["left_out"])
+    left_out = [f"{reason}: {total([site['left_out'].get(reason, 0) for site in sites])}" for reason in reasons]
+    stages = [(f"Screened: {total([site['screened'] for site in sites])}", left_out)] if reasons else []
+
+    def patients(*roles: str) -> str:
+        counts = [site["patients"] for site in view.results["sites"].values() if site["role"] in roles]
+        return f"{counted(sum(counts), 'patient')} at {counted(len(counts), 'hospital')}" if counts else ""
+
+    apart = [f"Kept for external testing: {patients('external')}"] if patients("external") else []
+    if start := view.get("study", "validation", "temporal", "test_from"):
+        apart.append(f"Kept for temporal testing: the patients from {start} on")
+    stages.append((f"Analysed: {patients('training', 'external')}", apart if patients("training") else []))
+    if patients("training"):
+        stages.append((f"Development: {patients('training')}", []))
+    return flow_chart(stages)

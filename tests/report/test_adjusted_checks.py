@@ -1,0 +1,128 @@
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from lifelines import CoxPHFitter
+from scipy import stats
+from statsmodels.duration.hazard_regression import PHReg
+
+from support import cohort, run_job, study_for
+from wardlink_client.answers.adjusted import cox_score_residuals
+from wardlink_common.adjusted.choice import adjusted_results
+from wardlink_common.errors import StudyError
+from wardlink_common.losses.cox import cox_loss
+from wardlink_common.outcomes import Outcomes
+from wardlink_common.preprocessing.survey import survey_terms
+from wardlink_common.questions.base import Rows
+from wardlink_common.questions.cohort import time_grid
+from wardlink_common.study import load_study
+
+
+def adjusted(table, kind="survival", features=None, **sections):
+    study = load_study(study_for(table, kind, features=features).model_dump(exclude_defaults=True) | sections)
+
+    async def job(federation):
+        rows = Rows(sites=federation.sites)
+        return await adjusted_results(federation, rows, await survey_terms(federation, rows))
+
+    found = run_job(job, table, study)
+    return found, pd.DataFrame(found["coefficients"]).set_index("term")
+
+
+@pytest.mark.parametrize("kind", ["survival", "binary"])
+def test_interactions_equal_statsmodels(kind):
+    table = cohort(patients=900).assign(ward=np.resize(list("abcb"), 900))
+    table = table.assign(x0=table.x0 * 10 + 60, x3=(table.x3 > 0) * 1)
+    report = {"adjust_for": ["x1"], "interactions": [["x0", "ward"], ["x0", "x3"]]}
+    _, found = adjusted(table, kind, {"ward": {"levels": list("abc")}}, report=report)
+    design = table[["x0", "x1", "x3"]].assign(**{f"ward={level}": (table.ward == level) * 1 for level in "bc"})
+    design = design.assign(**{f"x0:{other}": design.x0 * design[other] for other in ("ward=b", "ward=c", "x3")})
+    if kind == "binary":
+        design.insert(0, "intercept", 1)
+        reference = sm.Logit(table.event, design).fit(disp=False, tol=1e-12)
+    else:
+        reference = PHReg(table.time, design, table.event, strata=table.site, ties="efron").fit()
+    found = found.drop("ward=a")
+    assert list(found.index) == list(design)
+    np.testing.assert_allclose(found[["coef", "se"]].T, [reference.params, reference.bse], rtol=1e-6)
+
+
+def test_an_interaction_that_rests_on_one_patient_is_not_asked():
+    table = cohort(patients=600)
+    table = table.assign(x2=(table.index < 200) * 1, x3=(table.index >= 199) * (table.index < 400) * 1)
+    _, found = adjusted(table, report={"interactions": [["x2", "x3"], ["x0", "x2"]]})
+    assert "too few patients" in found.note["x2:x3"] and np.isfinite(found.coef["x0:x2"])
+
+
+@pytest.mark.parametrize(
+    ("report", "message"),
+    [({"adjust_for": ["x11"]}, "Did you mean 'x1'"), ({"interactions": [["x0", "x0"]]}, "two different features")],
+)
+def test_mistakes_in_the_report_table_are_named(report, message):
+    with pytest.raises(StudyError, match=message):
+        adjusted(cohort(), report=report)
+
+
+def test_the_proportional_hazards_test_is_the_score_test_of_a_model_on_split_follow_up():
+    table = cohort(patients=500, columns=3)
+    table["time"] = np.ceil(20 * np.where(table.x2 > 0, table.time**2 / 4, table.time)) / 20
+    overall, found = adjusted(table)
+    edges = [*time_grid(study_for(table).outcome), np.inf]
+    split = pd.concat(
+        table[table.time > start].assign(
+            period=number, stratum=lambda rows, n=number: rows.site + str(n), end=np.minimum(table.time, end)
+        )
+        for number, (start, end) in enumerate(pairwise(edges))
+    )
+    x = split.filter(like="x").to_numpy()
+    event = split.event * (split.time == split.end)
+    model = PHReg(
+        split.end, np.hstack([x, x * split[["period"]].to_numpy()]), event, strata=split.stratum, ties="efron"
+    )
+    null = np.append(found.coef, np.zeros(3))
+    score, information = model.score(null), -model.hessian(null)
+
+    def p_value(added):
+        kept = [0, 1, 2, *added]
+        return stats.chi2.sf(score[kept] @ np.linalg.solve(information[np.ix_(kept, kept)], score[kept]), len(added))
+
+    np.testing.assert_allclose(found.proportional_p, [p_value([term]) for term in (3, 4, 5)], rtol=1e-5)
+    assert overall["proportional_p"] == pytest.approx(p_value([3, 4, 5]), rel=1e-5)
+    assert found.proportional_p.idxmin() == "x2" and found.proportional_p["x2"] < 0.01
+
+
+@pytest.mark.parametrize("kind", ["survival", "binary"])
+def test_intervals_cluster_by_patient(kind):
+    once, random = cohort(patients=240, columns=2), np.random.default_rng(0)
+    table = pd.concat([once, once, once[:100]], ignore_index=True)
+    table = table.assign(x1=table.x1 + random.normal(size=580) / 3, time=table.time * random.uniform(0.9, 1, 580))
+    overall, found = adjusted(table, kind, rows_per_patient=3)
+    if kind == "binary":
+        clusters = {"groups": pd.factorize(table.id)[0], "use_correction": False}
+        model = sm.Logit(table.event, sm.add_constant(table[["x0", "x1"]]))
+        reference = model.fit(disp=False, tol=1e-12, cov_type="cluster", cov_kwds=clusters).bse
+    else:
+        options = {"strata": "site", "cluster_col": "id", "fit_options": {"precision": 1e-12, "r_precision": 1e-14}}
+        reference = CoxPHFitter().fit(table, "time", "event", **options).standard_errors_
+    assert overall["clustered"]
+    np.testing.assert_allclose(found.se, reference, rtol=1e-6)
+
+
+@given(seed=st.integers(0, 10**6))
+def test_score_residuals_add_up_to_the_gradient_with_ties(seed):
+    table = cohort(seed, 60).assign(time=lambda rows: np.floor(rows.time)).sort_values("time")
+    design, time, event = table.filter(like="x").to_numpy(), table.time.to_numpy(), table.event.to_numpy(bool)
+    scores = design[:, 0] / 2
+    residuals = cox_score_residuals(Outcomes(time, event, 8), scores, design)
+    np.testing.assert_allclose(residuals.sum(axis=0), -cox_loss(time, event, scores[None])[1][0] @ design, atol=1e-9)
+    np.testing.assert_allclose(cox_score_residuals(Outcomes(time, event, 8), scores, design + 5), residuals, atol=1e-9)
+
+
+def test_terms_that_screening_chose_get_no_p_value():
+    _, found = adjusted(cohort(patients=300, columns=70), learners={"select": {"tests": 0.01}})
+    assert {"x0", "x1"} <= set(found.index) and len(found) < 15
+    assert found.screened.all() and found.p.isna().all() and found.se.notna().all()
