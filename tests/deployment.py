@@ -37,6 +37,14 @@ def until(condition, what, seconds=PATIENCE):
     return found
 
 
+def interrupt_at(last_round):
+    def stop(number, questions):
+        if number == last_round:
+            raise KeyboardInterrupt
+
+    return stop
+
+
 class Deployment(ExitStack):
     """The folders of a coordinator and its enrolled sites. Every process that it starts ends with it."""
 

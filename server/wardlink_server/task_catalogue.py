@@ -8,10 +8,12 @@ from wardlink_common.errors import WardlinkError
 from wardlink_common.model_file import Model
 from wardlink_common.questions.base import Question
 from wardlink_common.study import Study
+from wardlink_server import feasibility
 from wardlink_server.fit_model import fit_model
 from wardlink_server.task import Task
+from wardlink_server.validate_model import check_validation, validate_task
 
-FIT_ROUNDS = 200
+_ROUNDS = {"fit": 250, "validate": 40, "feasibility": 20}
 
 
 def default_task_name(study: Study) -> TaskName:
@@ -27,14 +29,22 @@ def task_named(name: TaskName, study: Study, model: Model | None = None) -> Task
         from wardlink_server.train_segmenter import train_segmenter
 
         return train_segmenter
-    return fit_model
+    if model is not None:
+        check_validation(study, model)
+        return validate_task(model)
+    return feasibility.feasibility if name == "feasibility" else fit_model
 
 
 def question_kinds(name: TaskName, study: Study) -> tuple[str, ...]:
+    if name == "feasibility":
+        return tuple(sorted(kind.__name__ for kind in feasibility.QUESTIONS))
+
     def needed(kind: type[Question]) -> bool:
         topic = kind.__module__.rpartition(".")[2]
         if "segmenter" in (name, topic):
             return name == topic
+        if name == "validate":
+            return kind.tests and topic in ("cohort", "testing")
         return topic != "imaging" or study.images is not None
 
     defined = {
@@ -48,4 +58,4 @@ def question_kinds(name: TaskName, study: Study) -> tuple[str, ...]:
 
 
 def round_budget(name: TaskName, study: Study) -> int:
-    return study.segmenter.rounds + 1 if study.segmenter else FIT_ROUNDS
+    return study.segmenter.rounds + 1 if study.segmenter else _ROUNDS[name]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deployment import Deployment, DeskCourier, command
+from deployment import Deployment, DeskCourier, command, interrupt_at
 from support import cohort
 from wardlink_client.station import desk
 from wardlink_common.errors import WardlinkError
@@ -15,12 +15,8 @@ def fed(tmp_path):
 
 
 def interrupt(fed, at_round):
-    def stop(number, questions):
-        if number == at_round:
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        fed.run_in_process(progress=stop)
+        fed.run_in_process(progress=interrupt_at(at_round))
     return fed.folder / "out" / "journal.wardlink"
 
 

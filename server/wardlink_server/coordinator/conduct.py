@@ -22,6 +22,7 @@ from wardlink_server.courier import Courier, Waiting, exchange
 from wardlink_server.message_link import MessageLink, SiteRefusedError, expect, read_reply
 from wardlink_server.run import Progress, run_study
 from wardlink_server.task import Task, TaskResult
+from wardlink_server.validate_model import refuse_training_folder
 
 LONGEST_ENQUIRY_SECONDS = 10.0
 _RENEW = "Once it has run `wardlink site approve --keep-snapshot`, give the same command to resume."
@@ -52,6 +53,8 @@ def conduct(
 ) -> TaskResult:
     """The result, which is also saved in `out`. Until then that folder holds the journal."""
     check_output_folder(out)
+    if proposal.task != "fit":
+        refuse_training_folder(out)
     board, journal = StatusBoard(home, proposal, say), journal_in(out)
     courier, cards = SealedCourier(courier, home.identity, proposal), [home.site(name) for name in proposal.roster]
 

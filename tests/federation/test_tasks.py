@@ -1,0 +1,34 @@
+"""Each task runs within the kinds of question, and the rounds, that it has the sites approve."""
+
+import pytest
+
+from deployment import Deployment
+from wardlink_client.station.dossier import Dossier
+from wardlink_common.errors import WardlinkError
+from wardlink_common.study import load_study
+from wardlink_server.coordinator.proposing import Request, propose
+
+
+def test_each_task_needs_its_own_approval_and_asks_less_than_a_fit(tmp_path):
+    fed, model = Deployment(tmp_path), tmp_path / "out" / "model.wardlink"
+    assert fed.run_in_process("counts", feasibility=True).results["sites"]["s0"]["patients"] == 80
+    fed.run_in_process()
+    assert fed.run_in_process("tested", model=model).results["external"]["ensemble"]["c_index"] > 0.6
+    sheets = {each.proposal.task: each.sheet_file.read_text() for each in Dossier.all(fed.sites["s0"])}
+    assert {task: "- Gradient:" in sheet for task, sheet in sheets.items()} == {
+        "feasibility": False,
+        "fit": True,
+        "validate": False,
+    }
+    with pytest.raises(WardlinkError, match="holds a fitted study"):
+        fed.run_in_process(feasibility=True)
+    with pytest.raises(WardlinkError, match="not both"):
+        fed.run_in_process(feasibility=True, model=model)
+
+
+def test_a_segmenter_is_proposed_with_its_own_questions_only(tmp_path):
+    fed = Deployment(tmp_path)
+    fed.study.write_text('name = "lungs"\nid = "id"\n[segmenter]\nrounds = 3\n')
+    proposal, _ = propose(fed.home, Request(fed.study))
+    assert (proposal.task, proposal.rounds, proposal.kinds) == ("segmenter", 4, ("SegmenterDice", "SegmenterUpdate"))
+    assert proposal.study == load_study(fed.study)
