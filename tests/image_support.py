@@ -21,6 +21,7 @@ FIRST_ORDER = {"filters": ["original"], "features": {"firstorder": []}}
 
 
 def image_study(table, kind="survival", cross_site=False, top=None, **images):
+    table = table.drop(columns="xray", errors="ignore")
     plain = study_for(table, kind, use=["cox" if kind == "survival" else "logistic"], cross_site=cross_site)
     return load_study(plain.model_dump(exclude_defaults=True) | {"images": images} | (top or {}))
 

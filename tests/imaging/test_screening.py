@@ -103,7 +103,7 @@ def test_adjusting_drops_a_feature_that_only_repeats_a_clinical_one():
     features = noise(table)
     features[:, :2] += table[["x0", "x1"]].to_numpy()
     for adjust_for, expected in (([], [0, 1]), (["x0"], [1])):
-        screening = {"level": 0.001, "adjust_for": adjust_for}
+        screening = {"rule": "p", "level": 0.001, "adjust_for": adjust_for}
         study = image_study(table, xray={"extraction": FIRST_ORDER}, screening=screening)
         assert screened(sites_with_features(table, study, features)) == expected
 
@@ -114,7 +114,7 @@ def test_neither_a_scanner_nor_having_been_scanned_passes(kind):
     table.loc[(table.site == "s0") & (table.index % 4 > 0), "event"] = 0
     features = noise(table) + 5 * (table[["site"]].to_numpy() == "s0")
     features[(table.event == 0) & (table.index % 5 < 3)] = np.nan
-    study = image_study(table, kind, xray={"extraction": FIRST_ORDER}, screening={"level": 0.001})
+    study = image_study(table, kind, xray={"extraction": FIRST_ORDER}, screening={"rule": "p", "level": 0.001})
     assert screened(sites_with_features(table, study, features)) == []
 
 
@@ -124,7 +124,7 @@ def test_a_fold_sees_no_outcome_of_its_held_out_patients_or_of_a_left_out_site(m
 
     monkeypatch.setattr("wardlink_client.workspace.assign_folds", folds_by_id)
     table = cohort(patients=600)
-    features, study = noise(table, 1311), image_study(table, xray={})
+    features, study = noise(table, 1311), image_study(table, xray={}, screening={"rule": "p"})
     rows = Rows(sites=("s0", "s1"), fold=2)
 
     def with_outcomes_following_a_feature(where):

@@ -99,7 +99,8 @@ class Ct(Scan):
 
 
 class Screening(Section):
-    rule: Literal["p", "fdr"] = "p"
+    rule: Literal["fdr", "p"] = "fdr"
+    """The papers' "p" passes dozens of features by chance, and the learners then trust them."""
     level: float = Field(default=0.05, gt=0, le=1)
     adjust_for: tuple[str, ...] = Field(default=(), max_length=50)
     """Clinical features."""
@@ -135,6 +136,8 @@ class Images(Section):
                 raise ValueError(
                     f"images.{scan.name}.window_hours counts back from `prediction_time`, which is not set"
                 )
+        for name in {scan.name for scan in self.scans()} & {*features}:
+            raise ValueError(f"the column '{name}' holds the scans' paths, so it cannot be a feature too")
         for name in {name for names in self.feature_groups().values() for name in names}.intersection(features):
             raise ValueError(f"'{name}' is measured from the images, so it cannot be listed under [features] too")
 
