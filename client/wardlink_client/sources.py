@@ -1,6 +1,6 @@
 """The two ways in to a site's data: with outcomes for a study, and without them for prediction.
 
-A source is a table's path, a DataFrame, or the path of a site file.
+A source is a table's path, a DataFrame, or the path of a mapping file.
 """
 
 import numpy as np
@@ -10,11 +10,10 @@ from wardlink_client.tables.columns import SiteColumns
 from wardlink_client.tables.daily import days_to_score, label_days
 from wardlink_client.tables.export import open_export
 from wardlink_client.tables.features import read_terms, share_recorded
-from wardlink_client.tables.labels import read_ids
 from wardlink_client.tables.outcome import Endings, read_endings, read_prediction_time
 from wardlink_client.tables.reading import TableSource
 from wardlink_client.tables.rows import StudyRows, add_images, read_rows
-from wardlink_client.tables.selection import Flow, apply_inclusion, site_selection
+from wardlink_client.tables.selection import Flow, apply_inclusion, limit_rows, site_selection
 from wardlink_client.tables.variables import Variables
 from wardlink_common.arrays import Flags, Floats
 from wardlink_common.errors import DataError
@@ -41,7 +40,7 @@ def read_cohort(site: SiteColumns, policy: Policy) -> Cohort:
     flow = Flow(len(stays), site.notes)
     apply_inclusion(stays, flow)
     with site.notes.collecting():
-        _check_ids(stays, flow.kept)
+        limit_rows(stays, flow)
     endings = _read_outcomes(stays, flow)
     time, event = endings.follow_up(study.outcome)
     terms = None
@@ -67,20 +66,8 @@ def read_cohort(site: SiteColumns, policy: Policy) -> Cohort:
 
 def _stays(site: SiteColumns) -> Variables:
     index = np.flatnonzero(site_selection(site))
-    site.notes.count("rows of the export that the site file does not select", len(site) - len(index))
+    site.notes.count("rows of the export that the mapping file does not select", len(site) - len(index))
     return Variables(site, index, read_prediction_time(site)[index])
-
-
-def _check_ids(stays: Variables, included: Flags) -> None:
-    study, column = stays.site.study, stays.column(stays.site.study.id)
-    patient = np.unique(np.array(read_ids(column), str), return_inverse=True)[1]
-    most = 1 if study.daily else study.rows_per_patient
-    too_many = included & (np.bincount(patient, included)[patient] > most)
-    if study.daily:
-        column.refuse(too_many, "an id appears more than once. A daily study makes its own rows from one for each id.")
-    elif not study.segmenter:
-        often = "more than once" if most == 1 else f"more than {most} times"
-        column.refuse(too_many, f"an id appears {often}. The study's 'rows_per_patient' says how often one may.")
 
 
 def _read_outcomes(stays: Variables, flow: Flow) -> Endings:

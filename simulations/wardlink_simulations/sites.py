@@ -77,6 +77,6 @@ def _split(exports: list[Export], column: str, study: Study) -> dict[str, Export
 def _merge(name: str, pieces: list[Export]) -> Export:
     if len(pieces) == 1:
         return pieces[0]
-    if any(piece.site_file.table for piece in pieces):
-        raise DataError(f"Site '{name}' has rows in two site files. Map its values to different names in each.")
+    if any(piece.mapping.table for piece in pieces):
+        raise DataError(f"Site '{name}' has rows in two mapping files. Map its values to different names in each.")
     return replace(pieces[0], main=stack([piece.main for piece in pieces]))

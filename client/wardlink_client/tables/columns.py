@@ -1,8 +1,8 @@
-"""The study's columns, found in a site's tables through its site file."""
+"""The study's columns, found in a site's tables through its mapping file."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,7 +34,7 @@ class SiteColumns:
 
     def __init__(self, export: Export, study: Study) -> None:
         self.export, self.study, self.notes = export, study, Notes()
-        self._entries = {heading(name): entry for name, entry in export.site_file.columns.items()}
+        self._entries = {heading(name): entry for name, entry in export.mapping.columns.items()}
         self._asked: set[str] = set()
         self._plain = ColumnMap()
         self._kept: dict[object, Any] = {}
@@ -50,7 +50,7 @@ class SiteColumns:
 
     def entry(self, name: str) -> ColumnMap:
         self._asked.add(heading(name))
-        return self.export.site_file.columns.get(name) or self._entries.get(heading(name), self._plain)
+        return self.export.mapping.columns.get(name) or self._entries.get(heading(name), self._plain)
 
     def has(self, name: str) -> bool:
         return heading(name) in self._entries or self._holds(name)
@@ -67,13 +67,26 @@ class SiteColumns:
         )
 
     def column(self, name: str) -> Column:
-        """Where the site file lists several columns, the first that has a value."""
-        parts = [self._per_row(entries)[0] for entries in self.entries(name)]
+        """Where the mapping file lists several columns, the first that has a value."""
+        parts = [column for column, _ in self._parts(name)]
         return parts[0] if len(parts) == 1 else parts[0].holding(pc.coalesce(*(part.text() for part in parts)))
 
+    def _parts(self, name: str) -> list[tuple[Column, Column | None]]:
+        parts = [self._per_row(entries) for entries in self.entries(name)]
+        if (filler := self.entry(name).if_empty) is not None:
+            empty = np.all([column.missing() for column, _ in parts], axis=0)
+            self.notes.count(f"{name}: empty, and given the value that the mapping file states", empty.sum())
+            parts.append((self.blank(name).holding(pa.repeat(str(filler), len(self))), None))
+        return parts
+
     def numbers(self, name: str, measure: Measure, advice: str = "") -> Floats:
-        parts = (self.values(name, measure, *self._per_row(entries), advice) for entries in self.entries(name))
-        return reduce(lambda first, second: np.where(np.isnan(first), second, first), parts)
+        (column, units), *others = self._parts(name)
+        found = self.values(name, measure, column, units, advice)
+        empty = column.missing() if others else np.zeros(0, np.bool_)
+        for column, units in others:
+            found = np.where(empty, self.values(name, measure, column, units, advice), found)
+            empty &= column.missing()
+        return found
 
     def values(self, name: str, measure: Measure, column: Column, units: Column | None, advice: str = "") -> Floats:
         """A column's numbers in the study's unit. One outside its range is missing, and is counted."""
@@ -83,7 +96,7 @@ class SiteColumns:
         analytes = (find_analyte(entry.analyte, column.name) or target, target)
         if target is None or (entry.analyte is None and {analytes[0], target}.isdisjoint({"bun", "urea nitrogen"})):
             analytes = (target or analytes[0],) * 2
-        if entry.unit:
+        if entry.unit and (measure.unit or not entry.between):
             if measure.unit is None:
                 raise DataError(
                     f"{place}: it is in '{entry.unit}', but the study gives no unit for '{name}' to convert to."
@@ -92,7 +105,7 @@ class SiteColumns:
         elif units is not None and measure.unit is not None:
             written, codes = units.distinct()
             units.refuse(
-                (codes < 0) & ~np.isnan(values), f"a value of '{name}' has no unit. Give one in the site file."
+                (codes < 0) & ~np.isnan(values), f"a value of '{name}' has no unit. Give one in the mapping file."
             )
             for code, unit in enumerate(written):
                 values[codes == code] = convert(values[codes == code], unit, measure.unit, analytes, place)
@@ -114,27 +127,27 @@ class SiteColumns:
     def start(self) -> Column:
         if self.study.outcome.start is not None:
             return self.column(self.study.outcome.start)
-        if self.export.site_file.start is None:
+        if self.export.mapping.start is None:
             raise DataError(
                 f"{self.export.label}: dates need the date of admission to count from. Name its column as 'start' in "
-                "the site file or under the study's [outcome]. For times since admission, give the join a 'time_unit'."
+                "the mapping file or under the study's [outcome]. Times since admission need a 'time_unit'."
             )
-        return self.own_column(self.export.site_file.start, "admission")
+        return self.own_column(self.export.mapping.start, "admission")
 
     @property
     def has_start(self) -> bool:
-        return (self.study.outcome.start or self.export.site_file.start) is not None
+        return (self.study.outcome.start or self.export.mapping.start) is not None
 
     def check_unused_entries(self) -> None:
-        """A site file may serve several studies. But a misspelt name must not lose its unit or codes in silence."""
-        for name, entry in self.export.site_file.columns.items():
+        """A mapping file may serve several studies. But a misspelt name must not lose its unit or codes in silence."""
+        for name, entry in self.export.mapping.columns.items():
             if heading(name) in self._asked or not (entry.unit or entry.missing or entry.recode):
                 continue
             read_unmapped = any(heading(own) in self._asked - self._entries.keys() for own in entry.column)
             if read_unmapped or not (entry.column or entry.rules or entry.value is not None or self._holds(name)):
                 hint = suggestion(name, sorted(self._asked))
                 raise DataError(
-                    f"{self.export.label}: the site file maps '{name}', which the study does not have.{hint}"
+                    f"{self.export.label}: the mapping file maps '{name}', which the study does not have.{hint}"
                 )
 
     def _holds(self, site_name: str) -> bool:
@@ -145,7 +158,7 @@ class SiteColumns:
             return [self._find(site_name, entry.table, name) for site_name in entry.column or (name,)]
         column = self.blank(name)
         if entry.rules:
-            column = derive(entry, _OwnColumns(self, name), column, self.study.outcome.unit)
+            column = derive(entry, _OwnColumns(self, name), column, self.study, entry.unit)
         elif entry.absent:
             self.notes.count(f"{name}: not recorded at this site", len(self))
         else:
@@ -161,22 +174,24 @@ class SiteColumns:
         export, timed = self.export, variable in self.study.series
         if (
             export.main.has(site_name)
-            and not (timed or export.site_file.repeated)
-            and table in (None, export.site_file.table)
+            and not (timed or export.mapping.repeated)
+            and table in (None, export.mapping.table)
         ):
             return Entries(export.main.column(site_name), self._every_row)
         among = [
             joined
             for joined in export.joined
-            if (joined.join.time or not timed) and table in (None, joined.join.table or export.site_file.table)
+            if (joined.join.time or not timed) and table in (None, joined.join.table or export.mapping.table)
         ]
         for joined in among:
             if joined.has(site_name):
                 return self.keep(joined, lambda: self._link(joined)).entries(site_name)  # noqa: B023
         if timed and not among:
-            raise DataError(f"{export.label}: the study's [series] need a site file with a [[join]] that has a 'time'.")
+            raise DataError(
+                f"{export.label}: the study's [series] need a mapping file with a [[join]] that has a 'time'."
+            )
         known = [*export.main.names, *(name for joined in among for name in joined.names)]
-        hint = suggestion(site_name, known) or " A site file can give its own name for it, or say that it is absent."
+        hint = suggestion(site_name, known) or " A mapping file can give its own name for it, or say that it is absent."
         raise DataError(f"{export.label}: column '{site_name}' is missing.{hint}")
 
     def _link(self, joined: JoinedTable) -> Link:

@@ -63,12 +63,13 @@ def read_dates(column: Column) -> Floats:
     possible = ~np.isnan(readings[:-1])
     column.refuse(
         np.append(~possible.any(axis=1), False)[codes],
-        "not a date. Write it like 2020-03-24 or 2020-03-24 14:30. A two-digit year needs 'dates' in a site file.",
+        "not a date. Write it like 2020-03-24 or 2020-03-24 14:30. A two-digit year needs 'dates' in a mapping file.",
     )
     fitting = [ORDERS.index(order)] if order else np.flatnonzero(possible.all(axis=0)).tolist()
     chosen = readings[codes, fitting[0] if fitting else 0]
     column.refuse(
-        np.isnan(chosen) & (codes >= 0), "day and month are not in the order of the other dates, or of the site file."
+        np.isnan(chosen) & (codes >= 0),
+        "day and month are not in the order of the other dates, or of the mapping file.",
     )
     if len(fitting) == 2:
         choices = setting(*(f'dates = "{order}"' for order in ORDERS))

@@ -42,7 +42,7 @@ def to_utf8(content: bytes, encoding: str | None, label: str) -> bytes:
     text = b"\0" if found is None else found.output()
     if b"\0" in text:
         raise DataError(
-            f"{label}: cannot be read as text. Save it as 'CSV UTF-8', or give its 'encoding' in a site file."
+            f"{label}: cannot be read as text. Save it as 'CSV UTF-8', or give its 'encoding' in a mapping file."
         )
     return text.removeprefix("\ufeff".encode())
 

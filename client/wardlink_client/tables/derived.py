@@ -12,6 +12,8 @@ from wardlink_client.tables.table import Column, Notation
 from wardlink_client.tables.units import tidy
 from wardlink_common.arrays import Floats
 from wardlink_common.clinical.scores import PART_UNITS, SCORES
+from wardlink_common.errors import DataError
+from wardlink_common.study import Study
 from wardlink_common.study.derived import Derivation
 from wardlink_common.study.outcome import PER_DAY
 
@@ -21,8 +23,8 @@ class Inputs(Protocol):
     def dates(self, name: str) -> Floats: ...
 
 
-def derive(rule: Derivation, inputs: Inputs, blank: Column, time_unit: str) -> Column:
-    """`blank` gives the result its name and rows. A span between dates is in `time_unit`."""
+def derive(rule: Derivation, inputs: Inputs, blank: Column, study: Study, own_unit: str | None = None) -> Column:
+    """`blank` gives the result its name and rows."""
     blank = replace(blank, notation=Notation())
     if rule.score:
         return blank.holding(_score(rule, inputs, blank))
@@ -33,7 +35,7 @@ def derive(rule: Derivation, inputs: Inputs, blank: Column, time_unit: str) -> C
         bands = pa.array(np.searchsorted(cuts, values[0], side="right"), mask=np.isnan(values[0]))
         return blank.holding(pa.array(rule.levels).take(bands))
     if rule.between:
-        return blank.holding(days_between(*values) * PER_DAY[time_unit])
+        return blank.holding(days_between(*values) * PER_DAY[_span_unit(blank.variable, study, own_unit)])
     if rule.any:
         holds = np.any((values != 0) & ~np.isnan(values), axis=0)
         return blank.holding(np.where(holds, 1, np.sum(0 * values, axis=0)))
@@ -43,6 +45,14 @@ def derive(rule: Derivation, inputs: Inputs, blank: Column, time_unit: str) -> C
         blank.note(values[1] == 0, "divided by zero, treated as missing")
         return blank.holding(tidy(values[0] / np.where(values[1] == 0, np.nan, values[1])))
     return blank.holding(tidy(values[0] - values[1] if rule.difference else values.sum(axis=0)))
+
+
+def _span_unit(name: str, study: Study, own_unit: str | None) -> str:
+    follows_outcome = name in (study.outcome.time, study.outcome.prediction_time)
+    unit = own_unit or study.measure(name).unit or (study.outcome.unit if follows_outcome else "")
+    if unit not in PER_DAY:
+        raise DataError(f"'{name}' is the time between two dates, so it needs a unit: one of {', '.join(PER_DAY)}.")
+    return unit
 
 
 def _score(rule: Derivation, inputs: Inputs, blank: Column) -> Floats:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wardlink_client.tables.joins import JoinedTable
 from wardlink_client.tables.labels import read_ids
-from wardlink_client.tables.mapping import ColumnMap, Format, Join, SiteFile
+from wardlink_client.tables.mapping import ColumnMap, Format, Join, MappingFile
 from wardlink_client.tables.reading import TableSource, read_table
 from wardlink_client.tables.table import Table
 from wardlink_common.arrays import Integers
@@ -22,7 +22,7 @@ class Export:
     label: str
     main: Table
     folder: Path
-    site_file: SiteFile = field(default_factory=lambda: SiteFile(table=""))
+    mapping: MappingFile = field(default_factory=lambda: MappingFile(table=""))
     joined: tuple[JoinedTable, ...] = ()
     whole: bool = True
     """False for a simulated site that has only some of the export's rows."""
@@ -33,12 +33,12 @@ class Export:
 
     def read_table(self, path: Path) -> Table:
         """Another file that is written as the site's tables are."""
-        stated = Format(decimal=self.site_file.decimal, dates=self.site_file.dates, encoding=self.site_file.encoding)
+        stated = Format(decimal=self.mapping.decimal, dates=self.mapping.dates, encoding=self.mapping.encoding)
         return read_table(path, f"{self.label}, {path.name}", stated)
 
 
 def open_export(source: TableSource, study: Study, label: str) -> Export:
-    """`source` is a table, or the path of a site file."""
+    """`source` is a table, or the path of a mapping file."""
     wanted = [study.id, study.outcome.event, study.outcome.time or study.id, *study.features]
     if isinstance(source, pd.DataFrame):
         return Export(label, read_table(source, label), Path())
@@ -46,22 +46,22 @@ def open_export(source: TableSource, study: Study, label: str) -> Export:
     if path.suffix.lower() != ".toml":
         return Export(label, read_table(path, label, wanted=wanted), path.parent)
 
-    site_file = load_section(SiteFile, path)
-    wanted += [name for entry in site_file.columns.values() for name in entry.column]
-    main = read_table(path.parent / site_file.table, f"{label}, {site_file.table}", site_file, wanted)
-    id_column = (site_file.columns.get(study.id, ColumnMap()).column or (study.id,))[0]
-    inherited = {key: value for key in ("encoding", "decimal", "dates") if (value := getattr(site_file, key))}
+    mapping = load_section(MappingFile, path)
+    wanted += [name for entry in mapping.columns.values() for name in entry.column]
+    main = read_table(path.parent / mapping.table, f"{label}, {mapping.table}", mapping, wanted)
+    id_column = (mapping.columns.get(study.id, ColumnMap()).column or (study.id,))[0]
+    inherited = {key: value for key in ("encoding", "decimal", "dates") if (value := getattr(mapping, key))}
     joined = []
-    for join in (Join(), *site_file.join) if site_file.repeated else site_file.join:
+    for join in (Join(), *mapping.join) if mapping.repeated else mapping.join:
         on = join.on or id_column
         table = main
         if join.table is not None:
             stated = join.model_copy(update={key: value for key, value in inherited.items() if not getattr(join, key)})
             names = [name for name in (on, join.time, join.variable, join.value) if name]
             table = read_table(path.parent / join.table, f"{label}, {join.table}", stated, [*wanted, *names])
-        elif not site_file.repeated:
+        elif not mapping.repeated:
             raise DataError(f"{path}: a [[join]] needs 'table', unless the main table has repeated = true.")
         joined.append(JoinedTable(table, join, on, join.to or (on if main.has(on) else id_column)))
-    if site_file.repeated:
+    if mapping.repeated:
         main = main.take(np.sort(np.unique(np.array(read_ids(main.column(id_column)), str), return_index=True)[1]))
-    return Export(label, main, path.parent, site_file, tuple(joined))
+    return Export(label, main, path.parent, mapping, tuple(joined))

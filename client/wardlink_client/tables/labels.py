@@ -65,7 +65,7 @@ def read_levels(column: Column, levels: Sequence[Level]) -> Integers:
     """-1 where the value is missing."""
     codes = match_levels(column, levels)
     listed = ", ".join(f"'{level}'" for level in levels)
-    cause = f"not one of the study's values ({listed}). A site file can map it under 'levels', or call it 'missing'."
+    cause = f"not one of the study's values ({listed}). A mapping file can map it under 'levels', or call it 'missing'."
     column.refuse((codes < 0) & ~column.missing(), cause)
     return codes
 

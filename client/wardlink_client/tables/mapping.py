@@ -1,4 +1,4 @@
-"""The site file, which maps a hospital's own export to the study's names. It never leaves the site."""
+"""The mapping file, which maps a hospital's own export to the study's names. It never leaves the site."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -69,6 +69,7 @@ class ColumnMap(Derivation):
     unit: str | None = None
     analyte: str | None = None
     missing: Codes = ()
+    if_empty: Level | None = None
     recode: dict[str, Level] = Field(default_factory=dict, alias="levels")
 
     @model_validator(mode="after")
@@ -82,9 +83,9 @@ def _as_entry(value: Any) -> Any:
     return {"column": value} if isinstance(value, str | list) else value
 
 
-class SiteFile(Format):
+class MappingFile(Format):
     table: str
-    """Paths start from the site file's folder."""
+    """Paths start from the mapping file's folder."""
     repeated: bool = False
     """The table repeats each id's details on several rows."""
     start: str | None = None
@@ -96,7 +97,6 @@ class SiteFile(Format):
 
 
 def setting(*choices: str) -> str:
-    """Advice for a doubt that a key of the site file settles."""
-    return (
-        f'Say which in a site file (a .toml with table = "FILE", given in the table\'s place): {" or ".join(choices)}.'
-    )
+    """Advice for a doubt that a key of the mapping file settles."""
+    place = 'a mapping file (a .toml with table = "FILE", given instead of the table)'
+    return f"Say which in {place}: {' or '.join(choices)}."

@@ -102,7 +102,7 @@ def _read_spelt(column: Column, advice: str) -> Floats:
     failed = rows(text in FORMULA_ERRORS for text in texts)
     column.refuse(
         rows(np.isnan(values[:-1])) & ~failed,
-        f"text where a number is expected. If it means 'not known', list it under 'missing' in a site file.{advice}",
+        f"text where a number is expected. If it means 'not known', list it under 'missing' in a mapping file.{advice}",
     )
     choices = setting('decimal = "."', 'decimal = ","')
     column.refuse(rows(doubtful), f"ambiguous: the mark may be a decimal mark or a thousands separator. {choices}")

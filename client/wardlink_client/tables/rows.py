@@ -65,7 +65,7 @@ def read_rows(variables: Variables, labelled: bool, terms: Floats | None = None)
         start=start,
         prediction_time=variables.prediction_time,
         folder=site.export.folder,
-        images=site.export.site_file.images,
+        images=site.export.mapping.images,
         read_table=site.export.read_table,
         tallies=site.notes.tallies,
     )

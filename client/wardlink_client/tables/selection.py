@@ -6,10 +6,11 @@ from datetime import date
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from wardlink_client.tables.columns import SiteColumns
-from wardlink_client.tables.dates import day_number, read_dates
-from wardlink_client.tables.labels import match_levels
+from wardlink_client.tables.dates import day_number, looks_like_dates, read_dates
+from wardlink_client.tables.labels import match_levels, read_ids
 from wardlink_client.tables.notes import Notes
 from wardlink_client.tables.numbers import read_numbers
 from wardlink_client.tables.table import Column
@@ -58,10 +59,28 @@ def apply_inclusion(variables: Variables, flow: Flow) -> None:
             flow.leave_out(fails, f"{name} is not {rule.wording}", column)
 
 
+def limit_rows(stays: Variables, flow: Flow) -> None:
+    """No patient keeps more rows than the study allows, since the noise is sized for that many."""
+    study, column = stays.site.study, stays.column(stays.site.study.id)
+    patient = np.unique(np.array(read_ids(column), str), return_inverse=True)[1]
+    if study.segmenter:
+        return
+    most = 1 if study.daily else study.rows_per_patient
+    if study.earliest_by is not None:
+        by = stays.column(study.earliest_by)
+        when = read_dates(by) if looks_like_dates(by) else read_numbers(by)
+        rank = pd.Series(np.where(flow.kept, when, np.nan)).groupby(patient).rank(method="min").to_numpy()
+        flow.leave_out(rank > most, "a later row of the same patient", column)
+    too_many = flow.kept & (np.bincount(patient, flow.kept)[patient] > most)
+    often = "more than once" if most == 1 else f"more than {most} times"
+    remedy = "'earliest_by' keeps the first" + ("" if study.daily else ", and 'rows_per_patient' allows several")
+    column.refuse(too_many, f"an id appears {often}. In the study, {remedy}.")
+
+
 def site_selection(site: SiteColumns) -> Flags:
-    """The rows of the export that the site file's `where` keeps."""
+    """The rows of the export that the mapping file's `where` keeps."""
     kept = np.ones(len(site), np.bool_)
-    for name, rule in site.export.site_file.where.items():
+    for name, rule in site.export.mapping.where.items():
         column = site.own_column(name, "the site's selection")
         kept &= _meets(rule, column, partial(read_numbers, column))
     return kept

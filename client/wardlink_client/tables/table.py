@@ -58,7 +58,7 @@ class Notation:
     """How a table writes its values."""
 
     decimal: str | None = None
-    """As the site file states it."""
+    """As the mapping file states it."""
     usual_decimal: str | None = "."
     """As the table's own cells show it."""
     dates: str | None = None

@@ -81,7 +81,7 @@ class Variables:
         study = self.site.study
         blank = replace(self._blank, name=name, variable=name)
         if name in study.derived:
-            return derive(study.derived[name], self, blank, study.outcome.unit)
+            return derive(study.derived[name], self, blank, study)
         if name in self._summaries:
             variable, summary = self._summaries[name]
             return blank.holding(self._window(variable).summarise(summary, study.series[variable].worst))

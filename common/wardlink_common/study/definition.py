@@ -27,6 +27,8 @@ class Study(Section):
     id: str
     rows_per_patient: int = Field(default=1, ge=1, le=100)
     """The most rows that one patient may have. Noise grows with it, since it must hide all of them."""
+    earliest_by: str | None = None
+    """With this column of numbers or dates, a patient's later rows are left out instead of being an error."""
     outcome: Outcome = NO_OUTCOME
     features: dict[str, Feature] = Field(default_factory=dict)
     """Those that [series] and [comorbidities] make are added to the ones listed."""
