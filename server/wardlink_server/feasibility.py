@@ -60,7 +60,7 @@ async def feasibility(federation: Federation, facts: Facts) -> Feasibility:
     }
     results = {
         "task": "feasibility",
-        "study": study.model_dump(mode="json", exclude_none=True, by_alias=True),
+        "study": study.model_dump(mode="json", exclude_none=True, by_alias=True, context={"for_reading": True}),
         "rounds": facts.rounds,
         "sites": {
             site: {"patients": welcome.patients, "events": int(events[site][0]) or None}

@@ -136,6 +136,7 @@ def test_dated_values_units_by_row_and_a_value_with_only_a_date(tmp_path):
         scored(export(tmp_path, stays, long.assign(at="2020-03-01 12:00+08:00"), join, start="admitted"), study)
 
 
+@pytest.mark.filterwarnings("ignore::wardlink_client.prediction.PredictionWarning")
 def test_a_daily_study_runs_and_predicts_each_patient_day(tmp_path):
     stays, long = generated(0, patients=600, values=20_000)
     long["value"] += 3 * ((stays.hours[long.id].to_numpy() - long.hour < 90) & (long.id % 2 == 1))

@@ -125,7 +125,7 @@ def _read_moment(text: str, stated: bool) -> tuple[float, float]:
 
 @lru_cache(maxsize=2**16)
 def _read_day(text: str, stated: bool) -> tuple[float, float]:
-    text = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", text)
+    text = re.sub(r"^((?:19|20|21)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", text)
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", text)
     numbers, words = re.findall(r"\d+", text), re.findall("[a-z]+", text)
     months = [
