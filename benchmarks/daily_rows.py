@@ -2,7 +2,7 @@
 
     python benchmarks/daily_rows.py [ROWS]
 
-Each measurement is a fresh process. Its time leaves out the imports, and its memory is the process's peak.
+Each measurement is a fresh process. Its CPU time leaves out the imports, and its memory is the process's peak.
 """
 
 import resource
@@ -92,9 +92,7 @@ def main(rows: int) -> None:
             for method in ("wardlink", "pandas"):
                 taken, memory, days, total = run(method, folder)
                 seconds += [taken] if method == "wardlink" else []
-                print(
-                    f"{size:>11,} rows  {method:<9}{taken:6.2f} CPU s {memory:5.2f} GB {days:8,.0f} days, sum {total:.6g}"
-                )
+                print(f"{size:>11,} rows {method:<9}{taken:6.2f} s {memory:5.2f} GB {days:8,.0f} days, sum {total:.5g}")
     print(f"Ten times the rows cost {seconds[1] / seconds[0]:.1f} times the time.")
 
 

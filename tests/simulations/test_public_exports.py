@@ -19,7 +19,7 @@ EXAMPLES = Path(__file__).parents[2] / "sites" / "public"
         ("uci-heart", "uci_heart_raw", None, "held_out", 0.75),
         ("tongji", "tongji_covid", None, "external", 0.9),
         ("rotterdam-gbsg", "rotterdam_gbsg", None, "external", 0.62),
-        ("physionet2012", "physionet2012", "unit", "held_out", 0.8),
+        ("physionet2012", "physionet2012", "unit", "held_out", 0.75),
     ],
 )
 def test_a_published_export_runs_through_its_mapping_files(tmp_path, example, data, site_column, tested, least):

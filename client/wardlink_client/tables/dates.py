@@ -1,6 +1,7 @@
 """Cells as dates, in days since 1970, and as times elapsed."""
 
 import re
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
@@ -38,24 +39,29 @@ def day_number(day: date) -> float:
     return float((day - date(1970, 1, 1)).days)
 
 
+def _sample(column: Column) -> list[str]:
+    """The first few values."""
+    found = column.holding(column.cells[:20]).text().drop_null()
+    return list((found if len(found) else column.text().drop_null()[:20]).to_pylist())
+
+
 def looks_like_dates(column: Column) -> bool:
-    first = column.text().drop_null()[:20].to_pylist()
-    return any(not np.isnan(_read_moment(text, stated=True)).all() for text in first)
+    return any(not np.isnan(_read_moment(text, stated=True)).all() for text in _sample(column))
 
 
 def has_zone(column: Column) -> bool:
-    first = column.text().drop_null()[:1].to_pylist()
-    return any(clock[5] for text in first if (clock := _CLOCK.search(text.lower())))
+    return any(clock[5] for text in _sample(column) if (clock := _CLOCK.search(text.lower())))
 
 
 def read_dates(column: Column) -> Floats:
     """NaN where the value is missing. A time with a zone is taken in UTC."""
     if pa.types.is_timestamp(column.cells.type):
         return _days(column.cells)
-    try:
+    with suppress(pa.ArrowException):
+        if pa.types.is_string(column.cells.type):
+            return _days(column.cells.cast(pa.timestamp("us")))
+    with suppress(pa.ArrowInvalid):
         return _days(column.text().cast(pa.timestamp("us")))
-    except pa.ArrowInvalid:
-        pass
     values, codes = column.distinct()
     order = column.notation.dates
     nothing = (np.nan, np.nan)

@@ -39,7 +39,7 @@ class _Layout:
 
 def to_utf8(content: bytes, encoding: str | None, label: str) -> bytes:
     found = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=100).best()
-    text = b"\0" if found is None else found.output()
+    text = b"\0" if found is None else content if found.encoding in ("ascii", "utf_8") else found.output()
     if b"\0" in text:
         raise DataError(
             f"{label}: cannot be read as text. Save it as 'CSV UTF-8', or give its 'encoding' in a mapping file."
@@ -58,11 +58,11 @@ def read_delimited(content: bytes, label: str, stated: Format, wanted: Collectio
     width = widths.most_common(1)[0][0] if widths else len(layout.names)
     if any(layout.names[width:]):
         width = len(layout.names)
-    check_shape(label, max(content.count(b"\n"), content.count(b"\r")) - layout.first_line, width)
+    check_shape(label, (content.count(b"\n") or content.count(b"\r")) - layout.first_line, width)
 
     body = pa.py_buffer(content)[len("".join(head[: layout.first_line]).encode()) :]
     columns, rows = _parse(body, layout, width, label)
-    if len(rows) and content.count(b'"') % 2 and "\n" in columns[-1][-1].as_py():
+    if len(rows) and "\n" in columns[-1][-1].as_py() and content.count(b'"') % 2:
         raise DataError(f'{label}, row {rows[-1]}: a quotation mark (") is never closed.')
     mark = "." if layout.separator == "," else usual_decimal(chain(*layout.sample))
     names = (layout.names + [""] * width)[:width]
@@ -108,16 +108,19 @@ def _parse(body: Any, layout: _Layout, width: int, label: str) -> tuple[tuple[An
     try:
         parsed = pyarrow.csv.read_csv(
             body,
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=odd_row,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid as error:
         raise DataError(ragged[0] if ragged else f"{label}: not a table: {str(error)[:200]}.") from error
     rows = np.delete(np.arange(len(parsed) + len(skipped)), skipped) + layout.first_row + 1
-    return tuple(column.combine_chunks() for column in parsed.columns), rows
+    columns, parsed = parsed.columns, None
+    for position in range(width):  # one at a time, so that the table is never held twice
+        columns[position] = columns[position].combine_chunks()
+    return tuple(columns), rows

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wardlink_client.tables.labels import FORMULA_ERRORS, YES_NO
 from wardlink_client.tables.mapping import setting
-from wardlink_client.tables.table import Column
+from wardlink_client.tables.table import Cells, Column
 from wardlink_common.arrays import Flags, Floats
 
 _OTHER = {".": ",", ",": "."}
@@ -48,11 +48,18 @@ def read_numbers(column: Column, advice: str = "") -> Floats:
 
 def _read_plain(column: Column) -> Floats | None:
     mark = column.notation.decimal or column.notation.usual_decimal
-    cells = column.cells if column.is_numeric else column.text()
-    if not column.is_numeric and mark != ".":
+    may_be_clean = column.is_numeric or (mark == "." and pa.types.is_string(column.cells.type))
+    if may_be_clean and (clean := _cast(column.cells)) is not None:
+        return clean
+    cells = column.text()
+    if mark != ".":
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         cells = pc.replace_substring(cells, ",", ".") if mark else cells
+    return _cast(cells)
+
+
+def _cast(cells: Cells) -> Floats | None:
     try:
         return np.array(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), np.float64)
     except pa.ArrowInvalid:

@@ -89,6 +89,8 @@ class Column:
 
     def take(self, positions: Integers) -> Self:
         """A position of -1 gives an empty cell."""
+        if len(positions) == len(self) and np.array_equal(positions, np.arange(len(self))):
+            return self
         absent = positions < 0
         cells = self.cells.take(pa.array(positions, mask=absent))
         return replace(
@@ -109,17 +111,22 @@ class Column:
     def text(self) -> Cells:
         """Null where the cell is empty or holds one of the usual markers for that."""
         written = self.written()
-        return pc.if_else(pc.is_in(written, _MISSING), pa.scalar(None, pa.string()), written)
+        missing = pc.is_in(written, _MISSING)
+        return pc.if_else(missing, pa.scalar(None, pa.string()), written) if missing.true_count else written
 
     def distinct(self, keep_markers: bool = False) -> tuple[list[str], Integers]:
         """The different values as text, and each row's position among them: -1 where it is missing."""
         if pa.types.is_floating(self.cells.type):
             encoded = pc.dictionary_encode(self.blanking(flags(pc.is_nan(self.cells))).cells)
             values = [f"{value:.0f}" if value.is_integer() else repr(value) for value in encoded.dictionary.to_pylist()]
-        else:
-            encoded = pc.dictionary_encode(self.written() if keep_markers else self.text())
-            values = encoded.dictionary.to_pylist()
-        return values, encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+            return values, encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+        # Twice, so that a long column's few spellings are cleaned only once.
+        raw = pc.dictionary_encode(self.cells if pa.types.is_string(self.cells.type) else self.written())
+        spellings = self.holding(raw.dictionary)
+        cleaned = pc.dictionary_encode(spellings.written() if keep_markers else spellings.text())
+        return cleaned.dictionary.to_pylist(), cleaned.indices.take(raw.indices).fill_null(-1).to_numpy().astype(
+            np.int64
+        )
 
     def strings(self) -> tuple[str, ...]:
         """Empty where the value is missing."""
