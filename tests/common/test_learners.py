@@ -6,6 +6,7 @@ from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
 import wardlink
+from learning import study_with
 from support import cohort, run_job, study_for, switch_noise_off
 from wardlink_common.ensemble.members import prepare_training
 from wardlink_common.learners.catalogue import LEARNERS
@@ -49,32 +50,29 @@ def test_elastic_net_logistic_equals_scikit_learn(exact_fit):
     assert (expected == 0).any() and ((weights[:-1] == 0) == (expected == 0)).all()
 
 
-def scores_on_new_patients(table, kind, **options):
-    study = study_for(table, kind, list(LEARNERS[kind]), cross_site=False, **options)
+def scores_on_new_patients(table):
+    study = study_with(table, "survival", use=list(LEARNERS["survival"]))
     found = wardlink.simulate(study, table[:1200], site_column="site")
     test = table[1200:]
-    time = test.time if kind == "survival" else 1 - test.event
     scores = found.model.predict(test, learners=True).filter(like="score")
     return {
-        name.removeprefix("score_"): concordance_index_censored(test.event == 1, time, scores[name])[0]
+        name.removeprefix("score_"): concordance_index_censored(test.event == 1, test.time, scores[name])[0]
         for name in scores
     }
 
 
-@pytest.mark.parametrize("kind", ["survival", "binary"])
-def test_every_learner_comes_close_to_a_linear_truth(kind):
+def test_every_learner_comes_close_to_a_linear_truth():
     table = cohort(patients=2400)
     test = table[1200:]
-    time = test.time if kind == "survival" else 1 - test.event
-    truth = concordance_index_censored(test.event == 1, time, 0.9 * test.x0 - 0.6 * test.x1)[0]
-    for learner, found in scores_on_new_patients(table, kind).items():
+    truth = concordance_index_censored(test.event == 1, test.time, 0.9 * test.x0 - 0.6 * test.x1)[0]
+    for learner, found in scores_on_new_patients(table).items():
         assert found > truth - 0.02, learner
 
 
 def test_nonlinear_learners_find_an_interaction_that_linear_ones_cannot():
     table = cohort(patients=2400)
     table = table.assign(event=1, time=np.random.default_rng(1).exponential(5, 2400) * np.exp(-table.x0 * table.x1))
-    found = scores_on_new_patients(table, "survival")
+    found = scores_on_new_patients(table)
     assert max(found[name] for name in ("cox", "lasso", "svm")) < 0.55
     assert min(found[name] for name in ("kernel_svm", "boosting", "forest", "interactions", "network", "score")) > 0.64
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from wardlink_common.models.layers import Layers
 from wardlink_common.models.linear import Fourier, Linear
 from wardlink_common.models.network import Network
 from wardlink_common.models.quadratic import Quadratic
@@ -12,6 +13,13 @@ FORMS = [
     Fourier(columns=4, directions=RANDOM.normal(size=(4, 3)).astype("f4"), phases=np.ones(3, "f4")),
     Quadratic(columns=4, paired=np.array([0, 2, 3])),
     Network(columns=np.array([0, 1, 3]), hidden=2),
+    Layers(
+        towers=(np.array([0, 1]), np.array([3])),
+        hidden=(3, 2),
+        activation="tanh",
+        wide=np.array([1, 2]),
+        origin=RANDOM.normal(0, 0.3, 38).astype("f4"),
+    ),
 ]
 
 

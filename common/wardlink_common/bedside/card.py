@@ -1,6 +1,5 @@
 """What is printed of a bedside score: each item's bands and points, the risk per total, and each cut-off's accuracy."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ from wardlink_common.preprocessing.steps import Preprocessing
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.learning import PointsTable
 from wardlink_common.study import Study
+from wardlink_common.study.validation import Subgroups
 
 FEWEST_IN_CLASS = 20
 """Below this, a table would show mostly noise."""
@@ -51,9 +51,7 @@ def _bands(item: Item, points: list[int]) -> list[tuple[str, int]]:
     if item.kind != "number":
         return list(zip(item.levels or ("no", "yes"), points, strict=True))
     steps = np.flatnonzero(np.diff(points)).tolist()
-    cuts = [f"{item.cuts[step]:.12g}" for step in steps]
-    between = [f"{low} to under {high}" for low, high in itertools.pairwise(cuts)]
-    labels = [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"]
+    labels = Subgroups(cuts=tuple(item.cuts[step] for step in steps)).labels
     return list(zip(labels, [points[0], *(points[step + 1] for step in steps)], strict=True))
 
 
