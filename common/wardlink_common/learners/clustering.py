@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wardlink_common.arrays import Floats
+from wardlink_common.arrays import Flags, Floats
 from wardlink_common.learners.training import Training
 from wardlink_common.preprocessing.steps import Preprocessing
 from wardlink_common.questions.learning import REACH, ClusterSums
@@ -19,6 +19,8 @@ MARGIN = 4
 class Prototypes:
     centres: Floats
     """(prototypes, columns). Where too few of its patients are measured, a prototype holds the column's mean, 0."""
+    measured: Flags
+    """Where enough are."""
     patients: Floats
     events: Floats
 
@@ -37,4 +39,4 @@ async def fit_prototypes(training: Training, preprocessing: Preprocessing) -> Pr
         centres = np.where(counts >= fewest, REACH * sums / np.maximum(counts, 1), 0)[:, 1:]
         if not len(centres):
             break
-    return Prototypes(centres, counts[:, 0], sums[:, 0])
+    return Prototypes(centres, counts[:, 1:] >= fewest, counts[:, 0], sums[:, 0])

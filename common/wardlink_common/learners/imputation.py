@@ -53,7 +53,7 @@ async def _neighbours(training: Training, plain: Impute) -> Impute:
         fill=plain.fill,
         compared=compared,
         centres=found.centres,
-        is_number=~columns.is_flag[compared],
+        gives=found.measured & ~columns.is_flag[compared],
         neighbours=min(NEIGHBOURS, len(found.centres) // 8 + 1),
     )
 

@@ -14,6 +14,8 @@ from wardlink_common.jit import kernel
 
 MEMORY = 12
 STEPS = 48
+LONGEST_MOVE = 2.0
+"""Of any weight in one step. Where a network's loss is nearly flat, L-BFGS would leap to scores that overflow."""
 TOLERANCE = 0.05
 """On the gradient. Far below the secret term's SD of 2, so that going on would change nothing of note."""
 
@@ -104,8 +106,12 @@ def _propose(
             unfinished[point] |= abs(slope[index]) > tolerance and trust[point] > 1e-4
         if unfinished[point]:
             direction = _direction(slope, free, moves[point], changes[point], scale)
+            longest = LONGEST_MOVE
             for index in range(size):
-                moved = weights[point, index] + trust[point] * direction[index] * free[index]
+                longest = max(longest, abs(direction[index]) * free[index])
+            length = trust[point] * LONGEST_MOVE / longest
+            for index in range(size):
+                moved = weights[point, index] + length * direction[index] * free[index]
                 crossed = lasso[point, index] > 0 and moved * side[index] < 0
                 trial[point, index] = 0.0 if crossed else moved
     return trial, unfinished

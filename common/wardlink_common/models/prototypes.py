@@ -14,10 +14,9 @@ def squared_distances(points: Floats, centres: Floats) -> Floats:
     return np.asarray((values**2).sum(axis=1)[:, None] - 2 * values @ centres.T + known @ (centres**2).T)
 
 
-def nearness(points: Floats, centres: Floats, neighbours: int) -> Floats:
+def nearness(distances: Floats, neighbours: int) -> Floats:
     """(points, centres) weights that fall to zero at the nearest centre beyond the `neighbours`."""
-    distances = squared_distances(points, centres)
-    if neighbours >= len(centres):
+    if neighbours >= distances.shape[1]:
         return np.ones(distances.shape)
     beyond = np.partition(distances, neighbours, axis=1)[:, neighbours, None]
     return np.asarray(np.maximum(beyond - distances, 0) + 1e-9)
@@ -35,24 +34,25 @@ class Neighbours(Scorer):
     neighbours: int = Field(ge=1)
 
     def scores(self, design: Singles) -> Floats:
-        weights = nearness(design[:, self.columns] * self.stretch, self.centres, self.neighbours)
+        weights = nearness(squared_distances(design[:, self.columns] * self.stretch, self.centres), self.neighbours)
         return np.asarray(np.log(weights @ self.events) - np.log(weights @ (self.patients - self.events)))
 
 
 class NeighbourImpute(Impute):
-    """A missing number becomes the nearest prototypes' mean of it."""
+    """A missing number becomes the mean of the nearest prototypes that have it."""
 
     compared: IntegersField
     centres: FloatsField
     """(prototypes, compared columns)"""
-    is_number: FlagsField
-    """Per compared column. The others take `fill`."""
+    gives: FlagsField
+    """The same shape: which values may fill a gap. A column with none takes `fill`."""
     neighbours: int = Field(ge=1)
 
     def apply(self, matrix: Floats) -> Floats:
-        weights = nearness(matrix[:, self.compared], self.centres, self.neighbours)
-        fill = np.tile(self.fill, (len(matrix), 1))
-        fill[:, self.compared[self.is_number]] = (
-            weights @ self.centres[:, self.is_number] / weights.sum(axis=1, keepdims=True)
-        )
-        return np.where(np.isnan(matrix), fill, matrix)
+        filled, points = super().apply(matrix), matrix[:, self.compared]
+        distances, missing = squared_distances(points, self.centres), np.isnan(points)
+        for place in np.flatnonzero(missing.any(axis=0) & self.gives.any(axis=0)):
+            rows, donors = missing[:, place], self.gives[:, place]
+            weights = nearness(distances[rows][:, donors], self.neighbours)
+            filled[rows, self.compared[place]] = weights @ self.centres[donors, place] / weights.sum(axis=1)
+        return filled
