@@ -74,7 +74,9 @@ def test_every_prototype_averages_enough_patients(fewest):
     question = [question for question, _ in link.transcript if isinstance(question, ClusterSums)][-1]
     design = question.preprocessing.apply(terms_of(table))
     cluster = squared_distances(design, question.centres).argmin(axis=1)
-    means = np.array([np.ma.masked_invalid(design[cluster == own]).mean(axis=0).filled(0) for own in np.unique(cluster)])
+    means = np.array(
+        [np.ma.masked_invalid(design[cluster == own]).mean(axis=0).filled(0) for own in np.unique(cluster)]
+    )
     stored = training.columns.preprocessing.steps[-1].centres
     source = np.unique(cluster)[squared_distances(np.where(stored == 0, np.nan, stored), means).argmin(axis=1)]
     measured = np.array([np.isfinite(design[cluster == own]).sum(axis=0) for own in source])
