@@ -13,6 +13,4 @@ if __name__ == "__main__":
     results = wardlink.simulate(binary_study(table, cross_site=False), table, site_column="site").results
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"{len(results['sites'])} sites: {wall:.0f} s ({cpu:.0f} s of CPU), peak {peak:.0f} MB, {results['rounds']} rounds"
-    )
+    print(f"{wall:.0f} s ({cpu:.0f} s of CPU), peak {peak:.0f} MB, {results['rounds']} rounds")

@@ -80,11 +80,12 @@ async def weigh_members(
     )
     weighting = solve_weights(sums, len(ensemble.members))
     ensemble = ensemble.replace(weights=weighting.by_rule[federation.study.learners.weights])
-    alone = [ensemble.replace(weights=weights) for weights in np.eye(len(ensemble.members))]
+    count = len(ensemble.members)
+    alone = [ensemble.replace(weights=weights) for weights in np.eye(count) if count > 1]
     curve, *curves = await federation.gather(
         fit_risk_curve(federation, rows, model, periods) for model in (ensemble, *alone)
     )
-    return Trained(ensemble, curve, weighting, periods, dict(zip(ensemble.names, curves, strict=True)))
+    return Trained(ensemble, curve, weighting, periods, dict(zip(ensemble.names, curves or [curve], strict=True)))
 
 
 async def _fit_censoring(federation: Federation, rows: Rows, survey: Survey, terms: Integers) -> FoldModel | None:
