@@ -48,7 +48,7 @@ def _notes(federation: Federation, findings: Findings) -> list[str]:
     if absent := [site for site in known.sites if findings.blended and site not in findings.blended]:
         notes.append(
             f"The blend holds no model from {quoted(absent)}: a site gives none below 5 events or 5 non-events, "
-            "and only 40 MB of models are fetched, from the sites with the most events."
+            "and only 40 MB of models are blended, from the sites with the most events."
         )
     for term, count in zip(known.survey.terms, known.survey.wild, strict=True):
         if count and term.group == "clinical":

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from wardlink_common.ensemble.findings import describe_training
 from wardlink_common.ensemble.training import Trained, train_ensemble
 from wardlink_common.errors import StudyError
 from wardlink_common.federation import Federation, Job
@@ -15,6 +16,7 @@ from wardlink_server.evaluation.assessment import Assessment
 from wardlink_server.evaluation.matrix import cross_test, matrix_sites
 from wardlink_server.evaluation.repeated import repeat_cross_validation
 from wardlink_server.explanation import explain_model
+from wardlink_server.feature_groups import compare_groups, train_groups
 from wardlink_server.local_fit import prepare_local_fit
 from wardlink_server.local_models import Local, fetch_local_models
 from wardlink_server.quality import assess_quality
@@ -87,9 +89,13 @@ async def _fit_and_test(federation: Federation, known: Groundwork) -> Findings:
         return await fetch_local_models(federation, compared, survey)
 
     async def final_model() -> tuple[Trained, dict[str, Assessment], Analyses]:
-        trained, local = await federation.both(train(sites), local_models())
+        (trained, groups), local = await federation.both(
+            federation.both(train(sites), train_groups(federation, sites, survey)), local_models()
+        )
         assert trained is not None  # only a blend that leaves sites out can be empty
         after = [
+            describe_training(federation, trained),
+            compare_groups(federation, sites, groups, trained),
             explain_model(federation, survey, trained),
             _under("local_models", cross_test(federation, local, trained.ensemble)),
         ]

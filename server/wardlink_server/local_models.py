@@ -9,16 +9,19 @@ from wardlink_common.discovery import import_all
 from wardlink_common.ensemble.model import Ensemble, Member, RankProbit
 from wardlink_common.errors import FederationError
 from wardlink_common.federation import Federation
+from wardlink_common.learners.catalogue import chosen_learners
 from wardlink_common.models.base import FoldModel
 from wardlink_common.models.blend import Blend
 from wardlink_common.preprocessing.steps import Preprocessing, Select
 from wardlink_common.preprocessing.survey import Survey
 from wardlink_common.protocol.wire import unpack
 from wardlink_common.questions.base import Rows
-from wardlink_common.questions.local import LocalModel, LocalModelSize, SharedSurvey
+from wardlink_common.questions.local import LocalModel, SharedSurvey
 
 MOST_BYTES = 40_000_000
 """Every local model goes to every site, so this bounds what a site receives."""
+USUAL_BYTES = 200_000
+"""For one learner. Asking for a model's size first would cost a round."""
 _PROBITS = np.linspace(-2.5, 2.5, 21)
 
 
@@ -32,21 +35,24 @@ class Local:
 async def fetch_local_models(federation: Federation, sites: tuple[str, ...], survey: Survey) -> dict[str, Local]:
     """Those with the most events first, as far as `MOST_BYTES` allows. A site with too few events gives none."""
     import_all("wardlink_common.models")  # a kind of record is readable once its module is imported
-    shared, seed = SharedSurvey.of(survey), federation.seed
-    offers = await federation.each(LocalModelSize(rows=Rows(sites=sites), survey=shared, seed=seed))
-    offering = sorted((site for site in sites if offers[site][1]), key=lambda site: -offers[site][0])
-    chosen = offering[: np.searchsorted(np.cumsum([offers[site][1] for site in offering]), MOST_BYTES, "right")]
+    shared = SharedSurvey.of(survey)
 
-    async def fetch(site: str) -> Local:
-        events, size = offers[site]
-        question = LocalModel(rows=Rows(sites=(site,)), survey=shared, seed=seed, size=int(size))
-        ensemble = unpack(question.decode((await federation.each(question))[site]))
-        if not isinstance(ensemble, Ensemble):
+    async def fetch(site: str, room: int) -> Local | None:
+        question = LocalModel(rows=Rows(sites=(site,)), survey=shared, seed=federation.seed, room=room)
+        events, size, content = question.decode((await federation.each(question))[site])
+        if not 0 < size <= MOST_BYTES:
+            return None
+        if size > room:
+            return await fetch(site, size)
+        if not isinstance(ensemble := unpack(content), Ensemble):
             raise FederationError(f"Site '{site}' sent something other than a model.")
-        return Local(ensemble, events, int(size))
+        return Local(ensemble, events, size)
 
-    chosen = [site for site in sites if site in chosen]
-    return dict(zip(chosen, await federation.gather(map(fetch, chosen)), strict=True))
+    room = USUAL_BYTES * len(chosen_learners(federation.study))
+    found = zip(sites, await federation.gather(fetch(site, room) for site in sites), strict=True)
+    ranked = sorted(((site, model) for site, model in found if model), key=lambda entry: -entry[1].events)
+    kept = dict(ranked[: np.searchsorted(np.cumsum([model.size for _, model in ranked]), MOST_BYTES, "right")])
+    return {site: kept[site] for site in sites if site in kept}
 
 
 def blend_models(local: list[Local], terms: int) -> Ensemble:

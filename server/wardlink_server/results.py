@@ -36,7 +36,7 @@ def describe_run(
         "version": VERSION,
         "libraries": {name: version(name) for name in ("numpy", "scipy", "numba", "torch", "flwr")},
         "task": task,
-        "study": study.model_dump(mode="json", exclude_none=True, by_alias=True),
+        "study": study.model_dump(mode="json", exclude_none=True, by_alias=True, context={"for_reading": True}),
         "study_hash": hashlib.sha256(study.model_dump_json(exclude_defaults=True).encode()).hexdigest(),
         "seed": federation.seed,
         "min_patients": federation.policy.min_patients,

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from wardlink_client.answers.registry import answers
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats
@@ -12,10 +10,10 @@ from wardlink_common.errors import ProtocolError
 from wardlink_common.federation import Federation, Reply, drive
 from wardlink_common.protocol.wire import pack
 from wardlink_common.questions.base import Question, Release
-from wardlink_common.questions.local import LocalModel, LocalModelSize
+from wardlink_common.questions.local import LocalModel
 
 
-def _packed_model(question: LocalModelSize, site: Workspace) -> bytes:
+def _packed_model(question: LocalModel, site: Workspace) -> bytes:
     """A function of answers that could themselves have left the site, so it tells no more than they would."""
     from wardlink_client.gate import Gate  # which imports all the answers
 
@@ -35,11 +33,6 @@ def _packed_model(question: LocalModelSize, site: Workspace) -> bytes:
     return site.cache.get((site, "local model", question.survey.digest, question.seed), fit)
 
 
-@answers(LocalModelSize)
-def local_model_size(question: LocalModelSize, site: Workspace) -> Floats:
-    return np.array([site.cohort.event.sum(), len(_packed_model(question, site))], np.float64)
-
-
 @answers(LocalModel)
 def local_model(question: LocalModel, site: Workspace) -> Floats:
-    return question.encode(_packed_model(question, site))
+    return question.encode(int(site.cohort.event.sum()), _packed_model(question, site))

@@ -1,4 +1,4 @@
-"""Questions for the models that a site fits on its own patients."""
+"""The question for the models that a site fits on its own patients."""
 
 from dataclasses import fields
 from typing import Any, ClassVar, Self
@@ -35,31 +35,28 @@ class SharedSurvey(Shared):
         return Survey(terms=study_terms(study), excluded=dict.fromkeys(self.excluded, "by the federation"), **arrays)
 
 
-class LocalModelSize(Question):
-    """The site's number of events, and the size in bytes of the models that it fitted on its own patients."""
+class LocalModel(Question):
+    """The site's number of events, and its own models, fitted from the same perturbed sums as in a joint fit."""
 
     release: ClassVar = Release.OWN_RESULT
     survey: SharedSurvey
     seed: int
+    room: int = Field(ge=1, le=LARGEST_MODEL)
+    """The bytes that the answer has room for. It also gives the true size, so that one can ask again."""
 
     def layout(self) -> Layout:
-        return Layout((2,), step=1.0)
+        return Layout((3 + -(-self.room // len(_WORD)),), bits=32, step=1.0)
 
     def allowed_in(self, study: Study) -> bool:
         return study.validation.cross_site or study.learners.fit == "local"
 
+    def encode(self, events: int, content: bytes) -> Floats:
+        padded = content[: self.room].ljust((self.layout().shape[0] - 3) * len(_WORD), b"\0")
+        words = np.frombuffer(padded, np.uint8).reshape(-1, len(_WORD)) @ _WORD
+        return np.concatenate([[events, *divmod(len(content), 2**16)], words], dtype=np.float64)
 
-class LocalModel(LocalModelSize):
-    """The models that the site fitted on its own patients, from the same perturbed sums as in a joint fit."""
-
-    size: int = Field(ge=1, le=LARGEST_MODEL)
-
-    def layout(self) -> Layout:
-        return Layout((-(-self.size // len(_WORD)),), bits=32, step=1.0)
-
-    def encode(self, content: bytes) -> Floats:
-        padded = content.ljust(self.layout().shape[0] * len(_WORD), b"\0")
-        return np.asarray(np.frombuffer(padded, np.uint8).reshape(-1, len(_WORD)) @ _WORD, np.float64)
-
-    def decode(self, answer: Floats) -> bytes:
-        return (answer.astype(np.int64)[:, None] // _WORD).astype(np.uint8).tobytes()[: self.size]
+    @staticmethod
+    def decode(answer: Floats) -> tuple[int, int, bytes]:
+        """The events, the size, and as much of the content as there was room for."""
+        size = int(answer[1]) * 2**16 + int(answer[2])
+        return int(answer[0]), size, (answer[3:, None].astype(np.int64) // _WORD).astype(np.uint8).tobytes()[:size]
