@@ -42,7 +42,7 @@ def main(seeds):
         runs = [timed(study, seed) for seed in range(seeds)]
         results = [result.results for result, _ in runs]
         size = max(site["bytes_sent"] + site["bytes_received"] for site in results[0]["sites"].values())
-        print(f"{name}, with every analysis: {[found['rounds'] for found in results]} rounds, {size / 1e6:.0f} MB a site,")
+        print(f"{name}, all analyses: {[found['rounds'] for found in results]} rounds, {size / 1e6:.0f} MB a site,")
         print(f"  {np.median([seconds for _, seconds in runs]):.1f} CPU s,", end=" ")
         print(f"left-out C {100 * np.mean([found['held_out']['ensemble']['c_index'] for found in results]):.1f}")
 
