@@ -62,8 +62,8 @@ def test_the_decision_curve_on_a_thousand_patients(thousand):
     assert [row["treat_all"] for row in curve] == near(expected.get_group("all").tolist(), 1e-6)
 
 
-def test_the_calibration_line(large):
-    table, results = large
+def test_the_calibration_line_on_a_thousand_patients(thousand):
+    table, results = thousand
     found, odds = results["external"]["ensemble"], np.log(table.risk / (1 - table.risk)).to_numpy()
     line = sm.Logit(table.event.to_numpy(), sm.add_constant(odds)).fit(disp=False)
     shift = sm.GLM(table.event.to_numpy(), odds**0, sm.families.Binomial(), offset=odds).fit()

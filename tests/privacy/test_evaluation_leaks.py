@@ -1,8 +1,8 @@
 """Ways in which testing a model could give a patient away."""
 
 import numpy as np
-from fixed_models import generated, imperfect_model
 
+from fixed_models import generated, imperfect_model
 from support import Recording, run_job, sites_for, study_for, switch_noise_off
 from wardlink_client.prediction import Predictor
 from wardlink_common.ensemble.training import train_ensemble

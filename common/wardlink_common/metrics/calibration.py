@@ -52,6 +52,15 @@ def hazard_slope(outcomes: Outcomes, risk: Floats) -> Regression | None:
     return _newton(derivatives, 1)
 
 
+def line_gradient(outcomes: Outcomes, risk: Floats, weights: Floats) -> Floats:
+    """At intercept 0 and slope 1: the logistic loss's derivatives in both, and that of Cox's loss in the slope."""
+    event, hazard = outcomes.event_by_horizon, log_hazard(risk)
+    excess = weights * (risk - event)
+    return np.array(
+        [excess.sum(), excess @ log_odds(risk), cox_loss(outcomes.time, event, hazard[None])[1][0] @ hazard]
+    )
+
+
 def unreliability(outcomes: Outcomes, risk: Floats, weights: Floats, patient: Integers) -> float | None:
     """Cox's chi-squared, on two degrees of freedom, for intercept 0 and slope 1 together.
 

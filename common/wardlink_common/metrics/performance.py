@@ -3,14 +3,22 @@
 import numpy as np
 
 from wardlink_common.arrays import Flags, Floats, Integers
-from wardlink_common.metrics.calibration import calibration_intercept, calibration_line, hazard_slope, unreliability
+from wardlink_common.metrics.calibration import (
+    calibration_intercept,
+    calibration_line,
+    hazard_slope,
+    line_gradient,
+    unreliability,
+)
 from wardlink_common.metrics.pairs import count_case_pairs, count_pairs, standard_error
 from wardlink_common.outcomes import Outcomes
 
 Measured = dict[str, tuple[float, float]]
 """By name, a value and its standard error. What is not estimable is absent."""
 
+LINE_GRADIENT = ("shift_gradient", "odds_gradient", "hazard_gradient")
 MEASURES = (
+    *LINE_GRADIENT,
     "observed",
     "auc",
     "uno_c",
@@ -58,6 +66,8 @@ def measure_risks(outcomes: Outcomes, risk: Floats, weights: Floats, patient: In
         "brier": mean((event - risk) ** 2),
         "observed_expected": (observed / risk.mean(), error / risk.mean()),
     }
+    gradient = line_gradient(outcomes, risk, weights) / len(risk)
+    measured |= {name: (part, 0.0) for name, part in zip(LINE_GRADIENT, gradient, strict=True)}
     if fit := calibration_intercept(outcomes, risk, weights, patient):
         measured["calibration_intercept"] = fit[0][0], np.sqrt(fit[1][0, 0])
     if survival:

@@ -13,7 +13,7 @@ from wardlink_server.evaluation.breakdown import break_down
 from wardlink_server.evaluation.discrimination import Ranked, rank_patients
 from wardlink_server.evaluation.jobs import by_name
 from wardlink_server.evaluation.pooled import Pooled, glance_at, pool_risks
-from wardlink_server.evaluation.site_measures import SiteMeasures, exact_states, measure_sites
+from wardlink_server.evaluation.site_measures import SiteMeasures, measure_sites
 from wardlink_server.evaluation.thresholds import choose_thresholds
 from wardlink_server.evaluation.totals import Totals
 
@@ -57,14 +57,13 @@ async def _at_horizon(federation: Federation, rows: Rows, trial: Trial) -> Horiz
         federation.both(measure_sites(federation, rows, trial), _rules(federation, rows, trial)),
         by_name(federation, {model: glance_at(federation, rows, trial, model) for model in models}),
     )
-    totals, known = glances[ENSEMBLE].totals, None
-    if len(sites) == len(rows.sites):
-        states = exact_states(list(sites.values()))
-        # Unless a site with extreme censoring weights kept out of the pooled sums.
-        known = states if abs(states.sum() - totals.rows) < 5 * totals.precision.noise else None
+    totals, own = glances[ENSEMBLE].totals, list(sites.values())
+    # A site with extreme censoring weights gives its own measures, but keeps out of the pooled sums.
+    if len(own) < len(rows.sites) or abs(sum(site.rows for site in own) - totals.rows) > 5 * totals.precision.noise:
+        own = []
     pooled = await by_name(
         federation,
-        {model: pool_risks(federation, rows, trial, model, glance, known, rules) for model, glance in glances.items()},
+        {model: pool_risks(federation, rows, trial, model, glance, own, rules) for model, glance in glances.items()},
     )
     return Horizon(sites, pooled, totals)
 

@@ -5,11 +5,18 @@ from scipy.interpolate import RectBivariateSpline
 from scipy.optimize import root
 
 from wardlink_common.arrays import Floats
+from wardlink_common.metrics.calibration import log_odds
 from wardlink_common.questions.testing import SHIFTS, SLOPES
 from wardlink_server.evaluation.estimates import Estimate, Precision
 
 _CALIBRATED = np.array([0.0, 1.0])
 """The shift and slope of a model that needs no correction."""
+
+
+def without_noise(gradients: Floats, exact: Floats, centre: float) -> Floats:
+    """The noise is the same all over the grid, so the sites' own gradients at one point of it are enough."""
+    centred = exact - [0, exact[0] * log_odds(np.array(centre)), 0]
+    return np.asarray(gradients + centred - gradients[SHIFTS == 0, SLOPES == 1])
 
 
 def solve_line(gradients: Floats, survival: bool, precision: Precision) -> dict[str, Estimate]:
@@ -32,7 +39,7 @@ def solve_line(gradients: Floats, survival: bool, precision: Precision) -> dict[
         information = (information + information.T) / 2
         lowest, highest = np.array([[SHIFTS[0], SLOPES[0]], [SHIFTS[-1], SLOPES[-1]]])[:, free]
         outside = np.any((solution.x <= lowest) | (solution.x >= highest))
-        if outside or np.abs(gradient).max() > 1e-3 or np.linalg.eigvalsh(information)[0] < precision.noise:
+        if outside or np.abs(gradient).max() > 1e-3 or np.linalg.eigvalsh(information)[0] < max(precision.noise, 0.1):
             return None
         inverse = np.linalg.inv(information)
         return solution.x, precision.design_effect * inverse + precision.noise**2 * inverse @ inverse

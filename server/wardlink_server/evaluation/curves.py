@@ -92,7 +92,10 @@ class Curve:
         """Counts, not precisions, are interpolated within a band (Davis and Goadrich)."""
         steps = (np.arange(20)[:, None] + 0.5) / 20
         hits, alarms = (counts[1:] - steps * np.diff(counts) for counts in (self.hits, self.alarms))
-        area = float((hits / np.maximum(hits + alarms, 1e-9)).mean(axis=0) @ -np.diff(self.hits) / self.hits[0])
+        rate = np.diff(self.hits) / np.minimum(np.diff(self.hits + self.alarms), -1e-9)
+        # The precision at an event counts that event whole, in place of half an average patient of its band.
+        precision = np.minimum((hits + 1 - rate / 2) / (hits + alarms + 0.5), 1)
+        area = min(float(precision.mean(axis=0) @ -np.diff(self.hits) / self.hits[0]), 1.0)
         return Estimate(area, area * (1 - area) * self.precision.design_effect / self.hits[0], "logit")
 
     def distribution(self) -> list[dict[str, float]]:

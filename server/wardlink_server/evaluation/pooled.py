@@ -1,6 +1,6 @@
 """One model's risks over all the tested patients together, in two rounds of perturbed sums."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,11 @@ from wardlink_common.questions.testing import (
     Trial,
 )
 from wardlink_common.small_cells import SmallCells
-from wardlink_server.evaluation.calibration_line import solve_line
+from wardlink_server.evaluation.calibration_line import solve_line, without_noise
 from wardlink_server.evaluation.curves import Confusion, Curve
 from wardlink_server.evaluation.estimates import Estimate, Precision
 from wardlink_server.evaluation.jobs import by_name
+from wardlink_server.evaluation.site_measures import SiteMeasures, exact_gradient, exact_states
 from wardlink_server.evaluation.thresholds import curve_thresholds
 from wardlink_server.evaluation.totals import Totals, total_risks
 
@@ -55,10 +56,10 @@ async def pool_risks(
     trial: Trial,
     model: str,
     glance: Glance,
-    known: Floats | None,
+    own: list[SiteMeasures],
     rules: list[tuple[str, Floats]],
 ) -> Pooled:
-    """`known` has the exact events and non-events, if every site gave its own. A rule has each site's threshold."""
+    """`own` is empty unless every site gave its own measures. A rule has each site's threshold."""
     totals, study = glance.totals, federation.study
     if not totals.estimable:
         return Pooled({}, {})
@@ -81,12 +82,16 @@ async def pool_risks(
                 questions[f"{key} ever"] = EverFlagged(thresholds=with_zero, **about)
     found = await by_name(federation, {key: federation.total(question) for key, question in questions.items()})
 
-    states = np.array([totals.events, totals.rows - totals.events]) if known is None else known
-    curve = Curve.smoothed(thresholds, found["curve"], states, known is not None, totals.precision)
+    states = exact_states(own) if own else np.array([totals.events, totals.rows - totals.events])
+    curve = Curve.smoothed(thresholds, found["curve"], states, bool(own), totals.precision)
     measures = {"auc": curve.auc, "average_precision": curve.average_precision}
     if "line" in found:
         measures |= {"brier": totals.brier, "observed_expected": totals.observed_expected}
-        measures |= solve_line(found["line"], study.outcome.kind == "survival", totals.precision)
+        gradients, precision = found["line"], totals.precision
+        if own:
+            gradients = without_noise(gradients, exact_gradient(own, model), totals.mean_risk)
+            precision = replace(precision, noise=0.0)
+        measures |= solve_line(gradients, study.outcome.kind == "survival", precision)
     if model != ENSEMBLE:
         return Pooled(measures, {})
     points = [curve.confusion(np.median(cuts), *found["rules"][:, place]) for place, (_, cuts) in enumerate(rules)]

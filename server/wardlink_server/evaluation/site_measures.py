@@ -6,7 +6,7 @@ import numpy as np
 
 from wardlink_common.arrays import Floats
 from wardlink_common.federation import Federation
-from wardlink_common.metrics.performance import MEASURES
+from wardlink_common.metrics.performance import LINE_GRADIENT, MEASURES
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.testing import ENSEMBLE, Performance, Trial
 from wardlink_server.evaluation.estimates import Estimate, Scale, weighted_mean
@@ -47,6 +47,12 @@ def exact_states(sites: list[SiteMeasures]) -> Floats:
     """The weighted numbers of events and of non-events."""
     events = sum(site.rows * site.by_model[ENSEMBLE]["observed"].value for site in sites)
     return np.array([events, sum(site.rows for site in sites) - events])
+
+
+def exact_gradient(sites: list[SiteMeasures], model: str) -> Floats:
+    """The sum of the sites' `line_gradient`s."""
+    parts = [[site.rows * site.by_model[model][name].value for name in LINE_GRADIENT] for site in sites]
+    return np.asarray(np.sum(parts, axis=0))
 
 
 def exact_totals(sites: list[SiteMeasures], model: str) -> dict[str, Estimate]:
