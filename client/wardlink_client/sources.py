@@ -28,7 +28,7 @@ def load_cohort(source: TableSource, study: Study, policy: Policy, label: str) -
 
 def load_rows(source: TableSource, study: Study, label: str) -> StudyRows:
     """The study's inclusion rules leave no row out."""
-    site = SiteColumns(open_export(source, study, label), study)
+    site = SiteColumns(open_export(source, study, label), study, predicting=True)
     stays = _stays(site)
     rows = read_rows(days_to_score(stays) if study.daily else stays, labelled=False)
     return add_images(rows, study)[0]
@@ -43,6 +43,8 @@ def read_cohort(site: SiteColumns, policy: Policy) -> Cohort:
         limit_rows(stays, flow)
     endings = _read_outcomes(stays, flow)
     time, event = endings.follow_up(study.outcome)
+    if site.notes.has_problems:  # it is not known who takes part, so list the other problems of all
+        read_rows(stays, labelled=True)
     terms = None
     if study.filters.min_recorded:
         terms = read_terms(stays)

@@ -219,6 +219,10 @@ def test_derived_columns_as_features_and_comparators():
         ({"derived": {"x": {"sum": ["y"]}, "y": {"sum": ["x"]}}}, "from itself"),
         ({"derived": {"x": {"score": "news", "parts": {"spo": "s"}}}}, "Did you mean 'spo2'"),
         ({"series": {"pulse": {}}}, "needs 'prediction_time'"),
+        (
+            {"series": {"age": {}}, "outcome": {"prediction_time": 1}, "derived": {"x": {"score": "crb65"}}},
+            "'age_last'",
+        ),
         ({"prediction_time": 1}, r"belongs under \[outcome\]"),
         ({"include": {"age": {}}}, "a rule needs one of"),
     ],

@@ -127,7 +127,13 @@ def test_patients_still_in_hospital_are_scored_up_to_their_last_value(tmp_path):
 def test_dated_values_units_by_row_and_a_value_with_only_a_date(tmp_path):
     stays = pd.DataFrame({"id": [1], "admitted": "2020-03-01 10:00", "hours": 60})
     long = pd.DataFrame(
-        {"id": 1, "at": ["2020-03-01", "2020-03-02"], "what": "Glucose", "value": [90.078, 8], "u": ["mg/dL", "mmol/L"]}
+        {
+            "id": 1,
+            "at": ["2020-03-01 12:00", "2020-03-02"],
+            "what": "Glucose",
+            "value": [90.078, 8],
+            "u": ["mg/dL", "mmol/L"],
+        }
     )
     join = [{"table": "long.csv", "time": "at", "variable": "what", "value": "value", "unit": "u"}]
     study = daily_study({"glucose": {"unit": "mmol/L"}})
@@ -148,3 +154,11 @@ def test_a_daily_study_runs_and_predicts_each_patient_day(tmp_path):
     risks = run.model.predict(source)
     assert run.results["held_out"]["ensemble"]["auc"] > 0.85 and run.results["sites"]["0"]["patients"] <= 300
     assert list(risks) == ["id", "day", "risk", "score"] and len(risks) == (np.ceil(stays.hours / 24) - 1).sum()
+
+
+def test_a_test_that_nobody_had_stops_a_study_but_not_a_prediction(tmp_path):
+    source, study = export(tmp_path, ENDS, TICKS), daily_study({"a": {}, "lactate": {}})
+    with pytest.raises(DataError, match="'lactate' is missing"):
+        load_cohort(source, study, Policy(min_patients=1), "north")
+    rows = load_rows(source, study, "north")
+    assert np.isnan(rows.terms[:, 6]).all() and rows.tallies["lactate: not found in the long table, treated as missing"]

@@ -120,10 +120,18 @@ def test_an_ambiguous_date_names_the_setting(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "cells", [["13/04/2020", "04/13/2020"], ["31/02/2020"], ["March 2020"], ["43900"], ["25/03/20"]]
+    "cells",
+    [
+        ["13/04/2020", "04/13/2020"],
+        ["2020-04-03", "25/03/2020"],
+        ["31/02/2020"],
+        ["March 2020"],
+        ["43900"],
+        ["25/03/20"],
+    ],
 )
 def test_no_date_is_guessed(tmp_path, cells):
-    with pytest.raises(DataError, match=r"not a date|not in the order"):
+    with pytest.raises(DataError, match=r"not a date|not in the order|swapped"):
         read_dates(column_of(tmp_path, cells))
 
 
@@ -163,3 +171,9 @@ def test_input_beyond_a_limit_is_refused(tmp_path, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(DataError, match=f"the limit is {value:,}"):
         read(tmp_path / "t.csv.gz")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_at_the_end_of_a_large_file(tmp_path, encoding):
+    (tmp_path / "t.csv").write_text("id,name\n" + "1,plain and simple\n" * 600_000 + "2,Müller\n", encoding)
+    assert read_table(tmp_path / "t.csv", "t").column("name").strings()[-1] == "Müller"

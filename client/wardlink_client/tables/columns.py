@@ -19,7 +19,7 @@ from wardlink_client.tables.notes import Notes
 from wardlink_client.tables.numbers import read_numbers
 from wardlink_client.tables.table import Column, Notation, heading
 from wardlink_client.tables.units import convert, find_analyte
-from wardlink_common.arrays import Floats
+from wardlink_common.arrays import Floats, Integers
 from wardlink_common.errors import DataError
 from wardlink_common.study import Study
 from wardlink_common.study.features import Measure, spelling
@@ -32,8 +32,9 @@ Kept = TypeVar("Kept")
 class SiteColumns:
     """Unless it is said otherwise, a name is the study's, and a result has a row for each of the main table's."""
 
-    def __init__(self, export: Export, study: Study) -> None:
-        self.export, self.study, self.notes = export, study, Notes()
+    def __init__(self, export: Export, study: Study, predicting: bool = False) -> None:
+        """New patients may be few, so when `predicting` it is no sign of a mistake that none has some test."""
+        self.export, self.study, self.notes, self.predicting = export, study, Notes(), predicting
         self._entries = {heading(name): entry for name, entry in export.mapping.columns.items()}
         self._asked: set[str] = set()
         self._plain = ColumnMap()
@@ -53,7 +54,10 @@ class SiteColumns:
         return self.export.mapping.columns.get(name) or self._entries.get(heading(name), self._plain)
 
     def has(self, name: str) -> bool:
-        return heading(name) in self._entries or self._holds(name)
+        entry = self.entry(name)
+        if entry.absent or entry.row_number or entry.value is not None:
+            return True
+        return all(map(self._holds, entry.inputs if entry.rules else entry.column or (name,)))
 
     def blank(self, name: str) -> Column:
         return Column(
@@ -79,8 +83,11 @@ class SiteColumns:
             parts.append((self.blank(name).holding(pa.repeat(str(filler), len(self))), None))
         return parts
 
-    def numbers(self, name: str, measure: Measure, advice: str = "") -> Floats:
-        (column, units), *others = self._parts(name)
+    def numbers(self, name: str, measure: Measure, rows: Integers, advice: str = "") -> Floats:
+        """Of these rows only, so that what is wrong with an excluded patient neither stops the study nor counts."""
+        (column, units), *others = (
+            (column.take(rows), None if units is None else units.take(rows)) for column, units in self._parts(name)
+        )
         found = self.values(name, measure, column, units, advice)
         empty = column.missing() if others else np.zeros(0, np.bool_)
         for column, units in others:
@@ -190,6 +197,9 @@ class SiteColumns:
             raise DataError(
                 f"{export.label}: the study's [series] need a mapping file with a [[join]] that has a 'time'."
             )
+        if self.predicting and any(joined.join.variable for joined in among):
+            self.notes.count(f"{variable}: not found in the long table, treated as missing", len(self))
+            return Entries(self.blank(variable), self._every_row)
         known = [*export.main.names, *(name for joined in among for name in joined.names)]
         hint = suggestion(site_name, known) or " A mapping file can give its own name for it, or say that it is absent."
         raise DataError(f"{export.label}: column '{site_name}' is missing.{hint}")
@@ -199,7 +209,7 @@ class SiteColumns:
         rows, owner = pair_rows(main, own, joined.table.label)
         if self.export.whole:
             keys = joined.table.column(joined.on)
-            if len(self) > 1 and not len(rows):
+            if not (self.predicting or len(rows)):
                 keys.refuse(own < 0, f"no value matches column '{joined.to}' of the main table.")
             place = keys.place(own < 0) if (own < 0).any() else ""
             self.notes.count("joined rows that belong to no patient", np.sum(own < 0), keys.label, place)
@@ -214,6 +224,8 @@ class SiteColumns:
         known = (codes >= 0) & (np.array([*map(bool, values), False])[codes])
         if entries.seconds is not None:
             later = known & ~(entries.seconds <= 0)
+            if self.export.whole and not self.predicting and np.array_equal(later, known):
+                column.refuse(later, "every value is from after admission, so the study must list it under [series].")
             column.note(later, "recorded after admission and not listed under [series], so not used")
             known &= ~later
         real = known & ~column.missing()

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from wardlink_client.tables.mapping import setting
 from wardlink_client.tables.numbers import read_numbers
-from wardlink_client.tables.table import Cells, Column
-from wardlink_common.arrays import Floats
+from wardlink_client.tables.table import Cells, Column, flags
+from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.study.outcome import PER_DAY
 
 SECONDS = PER_DAY["seconds"]
@@ -53,6 +53,15 @@ def has_zone(column: Column) -> bool:
     return any(clock[5] for text in _sample(column) if (clock := _CLOCK.search(text.lower())))
 
 
+def lacks_clock(column: Column, days: Floats) -> Flags:
+    """Where only a date is known. A column that is midnight throughout has no times either."""
+    midnight = days % 1 == 0
+    if np.any(days % 1 > 0):
+        written = column.take(np.flatnonzero(midnight)).written()
+        midnight[midnight] = ~flags(pc.match_substring(written, ":"))
+    return np.asarray(midnight)
+
+
 def read_dates(column: Column) -> Floats:
     """NaN where the value is missing. A time with a zone is taken in UTC."""
     if pa.types.is_timestamp(column.cells.type):
@@ -63,6 +72,7 @@ def read_dates(column: Column) -> Floats:
     with suppress(pa.ArrowInvalid):
         return _days(column.text().cast(pa.timestamp("us")))
     values, codes = column.distinct()
+    _refuse_half_converted(column, values, codes)
     order = column.notation.dates
     nothing = (np.nan, np.nan)
     readings = np.array([*(_read_moment(value, stated=order is not None) for value in values), nothing])
@@ -82,6 +92,16 @@ def read_dates(column: Column) -> Floats:
         differ = np.append(readings[:-1, 0] != readings[:-1, 1], False)
         column.refuse(differ[codes], f"ambiguous: either the day or the month may come first. {choices}")
     return np.asarray(chosen)
+
+
+def _refuse_half_converted(column: Column, values: list[str], codes: Integers) -> None:
+    """Excel, set to the other order, swaps day and month wherever it can, and leaves the other dates as text."""
+    converted = [found for value in values if (found := re.match(r"\d{4}-(\d\d)-(\d\d)", value))]
+    if any(found[1] != found[2] for found in converted) and all(int(found[2]) <= 12 for found in converted):
+        left = np.array([*(bool(re.match(r"\d\d?[/.-]\d\d?[/.-]", value)) for value in values), False])
+        column.refuse(
+            left[codes], "a spreadsheet may have swapped day and month in the other dates. Export them again."
+        )
 
 
 def read_elapsed(column: Column, unit: str) -> Floats:

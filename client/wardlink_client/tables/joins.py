@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from wardlink_client.tables import limits
-from wardlink_client.tables.dates import SECONDS, has_zone, read_dates, read_elapsed
+from wardlink_client.tables.dates import SECONDS, has_zone, lacks_clock, read_dates, read_elapsed
 from wardlink_client.tables.labels import distinct_ids
 from wardlink_client.tables.mapping import Join
 from wardlink_client.tables.table import Column, Table, heading
@@ -97,8 +97,7 @@ class Link:
                 raise DataError(
                     f"{column.label}: only one of '{column.name}' and '{start.name}' has a time zone. Make them alike."
                 )
-            if not (days % 1 > 0).any():  # a value with only a date may be from the last second of that day
-                days += 1 - 1 / SECONDS
+            days += (1 - 1 / SECONDS) * lacks_clock(column, days)  # it may be from the last second of that day
             days -= read_dates(start)[self.owner]
         return np.asarray(np.ceil(np.round(days * SECONDS, 3)))
 

@@ -52,6 +52,10 @@ class Notes:
         except DataError as error:
             self._problems[str(error)] = None
 
+    @property
+    def has_problems(self) -> bool:
+        return bool(self._problems)
+
     def raise_problems(self) -> None:
         if self._problems:
             raise DataProblemsError(list(self._problems))

@@ -40,7 +40,8 @@ class Variables:
             values = within_range(read_numbers(made), measure, made)
         else:
             stated = measure if measure.unit or not unit else measure.model_copy(update={"unit": unit})
-            values = self.site.numbers(name, stated, advice)[self.index]
+            stays, stay = self._stays
+            values = self.site.numbers(name, stated, stays, advice)[stay]
         if unit is None or measure.unit is None:
             return values
         analyte = find_analyte(measure.analyte, name)
@@ -57,7 +58,14 @@ class Variables:
         return read_levels(self.column(name), levels)
 
     def has(self, name: str) -> bool:
+        if name in self.site.study.derived:
+            return all(map(self.has, self.site.study.derived[name].inputs))
         return self._is_made(name) or self.site.has(name)
+
+    @cached_property
+    def _stays(self) -> tuple[Integers, Integers]:
+        """The main table's rows that are in use, and each row's position among them."""
+        return np.unique(self.index, return_inverse=True)
 
     @cached_property
     def _summaries(self) -> dict[str, tuple[str, Summary]]:

@@ -59,9 +59,13 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _complete_features(self) -> Self:
-        for name, (variable, _) in self.summaries().items():
-            if self.series[variable].features:
-                self.features.setdefault(name, Feature(unit=self.measure(name).unit))
+        for name, (variable, summary) in self.summaries().items():
+            series, listed = self.series[variable], self.features.get(name, Feature())
+            if name in self.inputs or listed.unit not in (None, series.unit):
+                raise ValueError(f"the unit of '{name}' belongs under series.{variable}")
+            if (series.features or name in self.features) and listed.levels is None:
+                unit = None if summary == "count" else series.unit
+                self.features[name] = Feature(range=listed.range, unit=unit, analyte=series.analyte)
         for name in self.comorbidities.feature_names if self.comorbidities else ():
             self.features.setdefault(name, Feature())
         for name, rule in self.derived.items():
@@ -109,7 +113,8 @@ class Study(Section):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         made = [*self.summaries(), *((*COMORBIDITY_FLAGS, COMORBIDITY_COUNT) if self.comorbidities else ())]
-        for name in (*self.derived, *self.features):
+        inputs = [name for rule in self.derived.values() for name in rule.inputs]
+        for name in (*self.derived, *self.features, *inputs, *self.include, *self.extra_columns()):
             if name in self.series:
                 raise ValueError(f"'{name}' is a series, so only its summaries, such as '{name}_last', can be used")
             if name in self.derived and name in made:
