@@ -118,6 +118,8 @@ def adapted(holder: Holder, reference: Callable[[int | None], Floats], remember:
         if isinstance(value, tuple):
             items = tuple(map(adapt, value))
             return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+        if isinstance(value, dict):
+            return dict(zip(value, adapt(tuple(value.values())), strict=True)) if value else value
         if isinstance(value, Shared):
             return remember(value.digest, lambda: adapt_record(value))
         return adapt_record(value) if isinstance(value, Record) else value
