@@ -11,7 +11,7 @@ from wardlink_common.questions.base import Rows
 from wardlink_common.questions.columns import HISTOGRAM_EDGES
 from wardlink_common.questions.description import RangeCounts
 
-FINE_RANGES = 12
+FINE_RANGES = 24
 FEWEST_MEASURED = 50
 
 
@@ -22,18 +22,19 @@ async def find_quantiles(
     if not len(columns):
         return np.zeros((0, len(levels)))
     edges = survey.centre[columns, None] + survey.scale[columns, None] * HISTOGRAM_EDGES
+    edges[:, [0, -1]] += survey.scale[columns, None] * [-2, 2]  # the outer ranges are open
     counts = await federation.total(RangeCounts(rows=rows, columns=columns, edges=edges[:, 1:-1].copy()))
     measured, fewest = counts.sum(axis=1, keepdims=True), federation.policy.min_patients
-    margin = np.minimum(fewest / np.maximum(measured, 1), 0.5)
+    margin = np.minimum(2 * fewest / np.maximum(measured, 1), 0.5)
     shares = np.clip(levels, margin, 1 - margin)
     coarse = (np.cumsum(counts, axis=1)[:, None, :] >= (shares * measured)[:, :, None]).argmax(axis=2)
 
     # A range on each side too, in case the noise tipped the choice.
     low, high = (np.take_along_axis(edges, np.clip(coarse + by, 0, len(HISTOGRAM_EDGES) - 1), 1) for by in (-1, 2))
-    fine = np.linspace(low.ravel(), high.ravel(), 2 * FINE_RANGES + 1, axis=1)
+    fine = np.linspace(low.ravel(), high.ravel(), FINE_RANGES + 1, axis=1)
     counts = await federation.total(RangeCounts(rows=rows, columns=np.repeat(columns, len(levels)), edges=fine))
     reached = np.cumsum(counts, axis=1) >= (shares.ravel() * counts.sum(axis=1))[:, None]
-    upper = np.clip(reached.argmax(axis=1), 1, 2 * FINE_RANGES)
+    upper = np.clip(reached.argmax(axis=1), 1, FINE_RANGES)
     found = np.array([_roundest(line[end - 1], line[end]) for line, end in zip(fine, upper, strict=True)])
     enough = measured >= max(FEWEST_MEASURED, 4 * fewest)
     return np.where(enough, np.sort(found.reshape(len(columns), len(levels))), np.nan)

@@ -13,7 +13,7 @@ from wardlink_common.questions.base import Rows
 from wardlink_common.questions.explanation import Imposed, ImposedRisk
 from wardlink_server.explanation.importance import Sets
 
-LEVELS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
+LEVELS = np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
 MOST_FEATURES = 6
 MOST_LEVELS = 12
 SAMPLE = 3000

@@ -38,8 +38,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     note: str = ""
     text_columns: Sequence[int] = (0,)
-    folded: bool = False
-    """Shown on a click, and always in print. Long tables are folded anyway."""
+    folded: bool | None = None
+    """Shown on a click, and always in print. By default, a long table is."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from wardlink_server.report.blocks import Block, Figure, Row, Section, Table
 from wardlink_server.report.charts import heat_map
 from wardlink_server.report.sections.table_one import table_ones
 from wardlink_server.report.view import View
-from wardlink_server.report.wording import Json
+from wardlink_server.report.wording import Json, listed
 
 MOST_FEATURES = 25
 MOST_SITES = 70
@@ -31,7 +31,11 @@ def _hospitals(view: View) -> Table:
     ]
     header = ["Hospital", "Role", "Patients", "Events"]
     note = "A hospital with very few events, or very few non-events, withholds the number."
-    return Table("Hospitals", header, rows, note if any(row[3] == "withheld" for row in rows) else "", (0, 1))
+    if not view.get("quality"):
+        header.append("Left out or changed")
+        for row, (_, site) in zip(rows, view.by_site(view.results["sites"]), strict=True):
+            row.append(listed(f"{what} ({view.count(count)})" for what, count in site["tallies"].items()))
+    return Table("Hospitals", header, rows, note if any(row[3] == "withheld" for row in rows) else "", (0, 1, 4))
 
 
 def _site_maps(view: View) -> list[Block]:

@@ -1,6 +1,7 @@
 """What the model relies on."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 from wardlink_server.report.blocks import Block, Figure, Heading, Row, Section, Table, Text
 from wardlink_server.report.charts import Estimate, Series, curves, forest, heat_map
@@ -38,23 +39,26 @@ def _bars(values: Mapping[str, float], label: str, noise: float | None = None, p
             number(value, ".0%" if percent else ".3f"),
             "bar",
         )
-        for name, value in sorted(values.items(), key=lambda item: -item[1])[:MOST_BARS]
+        for name, value in islice(values.items(), MOST_BARS)
     ]
     ends = [end for row in rows for end in (row.value, row.low, row.high)]
     return forest(rows, Axis.around(label, [0, *ends], percent=percent), 0, 250)
 
 
+def _ranked(found: Json) -> Json:
+    """By the change in score, which the noise barely touches. By the fall in C, noise would pick the leaders."""
+    return dict(sorted(found.items(), key=lambda item: -item[1]["score_change"]))
+
+
 def _shuffled(view: View, kind: str, permutation: Json) -> list[Figure]:
-    found, noise, figures = permutation[kind], permutation["noise"], []
+    found, noise = _ranked(permutation[kind]), permutation["noise"]
+    picture = _bars({name: own["score_change"] for name, own in found.items()}, "Mean change in score")
+    note = "How far shuffling moves a patient's score, whose SD is about 1."
+    figures = [Figure(f"Influence, by {_KINDS[kind]}", picture, note)]
     if noise is not None:
         picture = _bars({name: own["fall"] for name, own in found.items()}, f"Fall in {view.primary_name}", noise)
-        figures.append(
-            Figure(f"Importance by {_KINDS[kind]}", picture, "The lines show the reach of the privacy noise.")
-        )
-    if kind == "features" or noise is None:
-        picture = _bars({name: own["score_change"] for name, own in found.items()}, "Mean change in score")
-        note = "How far shuffling moves a patient's score, whose SD is about 1."
-        figures.append(Figure(f"Influence on the score, by {_KINDS[kind]}", picture, note))
+        note = "In the same order. The lines show the reach of the privacy noise."
+        figures.append(Figure(f"Permutation importance, by {_KINDS[kind]}", picture, note))
     return figures
 
 
@@ -67,7 +71,7 @@ def _table(view: View, permutation: Json) -> Table:
     rows = [
         [name, _KINDS[kind], number(own["fall"]), number(own["score_change"])]
         for kind in _KINDS
-        for name, own in sorted(permutation[kind].items(), key=lambda item: -item[1]["score_change"])
+        for name, own in _ranked(permutation[kind]).items()
     ]
     header = ["Shuffled", "Kind", f"Fall in {view.primary_name}", "Mean change in score"]
     return Table("Permutation importance", header, rows, text_columns=(0, 1), folded=True)
@@ -111,5 +115,5 @@ def _dependence(view: View) -> list[Block]:
             series = [Series("", values, own["risks"]), Series("", values, own["risks"], style="points")]
             x = Axis.around(f"{name}, {unit}" if unit else name, values)
             figures.append(Figure(name, curves(series, x, risk, (270, 150), one_colour=True)))
-    text = "The mean risk if every patient had that value, from about the 3rd to the 97th percentile."
+    text = "The mean risk if every patient had that value, from about the 5th to the 95th percentile."
     return [Heading("Partial dependence"), Text(text), Row(figures)]

@@ -13,10 +13,10 @@ def flow_section(view: View) -> Section:
         return Section("Patient flow and data quality", [])
     flags = [flag | {"site": view.names[flag["site"]]} for flag in quality["unit_flags"]]
     section = quality_section(quality | {"sites": dict(view.by_site(quality["sites"])), "unit_flags": flags})
-    return Section(section.title, [Figure("Patient flow over all hospitals", _chart(view)), *section.blocks])
+    return Section(section.title, [*_chart(view), *section.blocks])
 
 
-def _chart(view: View) -> str:
+def _chart(view: View) -> list[Figure]:
     sites = view.get("quality", "sites").values()
 
     def total(counts: list[int | None]) -> str:
@@ -41,4 +41,4 @@ def _chart(view: View) -> str:
     stages.append((f"Analysed: {patients('training', 'external')}", apart if patients("training") else []))
     if patients("training"):
         stages.append((f"Development: {patients('training')}", []))
-    return flow_chart(stages)
+    return [Figure("Patient flow over all hospitals", flow_chart(stages))] if reasons or apart else []

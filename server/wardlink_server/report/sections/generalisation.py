@@ -7,11 +7,12 @@ from wardlink_server.report.charts import Estimate, forest, heat_map
 from wardlink_server.report.svg import Axis
 from wardlink_server.report.view import View
 from wardlink_server.report.wording import ABSENT, MEASURES, TESTS, number, p_value, plotted, span, with_interval
+from wardlink_server.validation import GROUPS, MOST_SINGLE_SITES
 
 POOLED = ("observed_expected", "calibration_slope")
 _HOW = {
     "held_out": "Each hospital was tested on a model that was built from the start without it: preprocessing, tuning "
-    "and weights. Beyond ten hospitals, they are left out in five groups.",
+    "and weights.",
     "external": "These hospitals had no part in training, and tested the final model.",
     "temporal": "These patients came after the training period, at the hospitals that trained the model.",
     "internal": "Each patient was scored by models that never saw them, but that were tuned with them and trained at "
@@ -53,9 +54,11 @@ def site_forest(view: View, test: str, measure: str, most: int | None = None) ->
 
 def generalisation_section(view: View) -> Section:
     blocks: list[Block] = []
+    many = len(view.get("evaluation", "held_out", "sites") or ()) > MOST_SINGLE_SITES
+    grouped = f" They were left out in {GROUPS} groups." if many else ""
     for test in view.tests:
         figures = [site_forest(view, test, measure) for measure in (view.primary, *POOLED)]
-        blocks += [Heading(TESTS[test].capitalize()), Text(_HOW[test]), *_pooled_table(view, test)]
+        blocks += [Heading(TESTS[test].capitalize()), Text(_HOW[test] + grouped * (test == "held_out")), *_pooled_table(view, test)]
         blocks += [Row([figure for figure in figures if figure]), _site_table(view, test)]
     return Section("Hospital by hospital", blocks)
 
@@ -105,7 +108,7 @@ def own_model_figure(view: View, most: int | None = None) -> Figure | None:
     axis = Axis.around(f"Gain in {view.primary_name}", [*ends, -0.01, 0.01])
     note = "Right of the dashed line, the shared model was better."
     note += f" The {most} largest of {len(compared)}." if most and len(compared) > most else ""
-    return Figure("The shared model against each hospital's own", forest(rows, axis, 0, 260), note)
+    return Figure("Shared model against own model", forest(rows, axis, 0, 260), note)
 
 
 def federating_section(view: View) -> Section:

@@ -43,11 +43,14 @@ def performance_section(view: View) -> Section:
         "C and AUC say how well patients are ranked: 0.5 is chance and 1 is perfect. A lower Brier score is better. "
         "For perfect calibration the ratio and the slope are 1, and the intercept is 0."
     )
+    if not view.binary:
+        note += " All but C are at the horizon, weighted for censoring."
+    note += " C compares patients of the same hospital, as does the AUC in left-out hospitals."
     header = ["Measure (95% interval)", *(TESTS[test].capitalize() for test in view.tests)]
     blocks: list[Block] = [Table("The ensemble's performance", header, rows, note)]
     for test in view.tests:
         found = view.get("evaluation", test)
-        figures = [*_calibration_figures(found), *_curve_figures(found["curve"]), *_by_time(found)]
+        figures = [*_calibration_figures(found), *_curve_figures(found["curve"]), *_by_time(view, found)]
         details = [*([Row(figures)] if figures else []), *_threshold_tables(found), *_comparators(view, found)]
         blocks += [Heading(TESTS[test].capitalize()), *details] if details else []
     return Section("Performance", blocks)
@@ -118,8 +121,9 @@ def _curve_figures(points: Sequence[Json]) -> list[Figure]:
     ]
 
 
-def _by_time(found: Json) -> list[Figure]:
-    rows = [plotted(window["window"], window["auc"]) for window in found["auc_by_time"]]
+def _by_time(view: View, found: Json) -> list[Figure]:
+    unit = "" if view.get("study", "validation", "time_to_outcome") else f" {view.unit}"
+    rows = [plotted(window["window"] + unit, window["auc"]) for window in found["auc_by_time"]]
     return [Figure("AUC by time to outcome", forest(rows, Axis("AUC", 0.4, 1), 0.5, 200))] if rows else []
 
 

@@ -6,7 +6,7 @@ from wardlink_server.report.blocks import Block, Figure, Section, Table, Text
 from wardlink_server.report.charts import forest
 from wardlink_server.report.svg import Axis
 from wardlink_server.report.view import View
-from wardlink_server.report.wording import Json, listed, p_equals, p_value, plotted
+from wardlink_server.report.wording import Json, listed, p_equals, p_value, plotted, to_scale
 
 MOST_DRAWN = 40
 
@@ -58,11 +58,8 @@ def _proportional_hazards(adjusted: Json) -> list[Block]:
         return []
     if p >= 0.05:
         return [Text(f"The test of proportional hazards found no departure overall ({p_equals(p)}).")]
-    drifting = [
-        row["term"]
-        for row in adjusted["coefficients"]
-        if row["proportional_p"] is not None and row["proportional_p"] < 0.05
-    ]
+    tested = {row["term"]: row["proportional_p"] for row in adjusted["coefficients"] if row["proportional_p"] is not None}
+    drifting = [term for term in sorted(tested, key=tested.__getitem__) if tested[term] < 0.05]
     terms = f", notably for {listed(drifting, 6)}" if drifting else ""
     return [
         Text(f"Hazards are not proportional ({p_equals(p)}){terms}. Read the ratios as averages over time.", "warning")
@@ -76,7 +73,7 @@ def _figure(rows: list[Json], ratio: str) -> list[Block]:
     for row in filter(clearest.__contains__, known):
         logs = ((row["coef"] + z * row["se"]) * (row["sd"] or 1) for z in (0, -1.959964, 1.959964))
         estimate = dict(zip(("value", "low", "high"), (math.exp(min(log, 20)) for log in logs), strict=True))
-        drawn.append(plotted(row["term"] + (f" (per {row['sd']:.3g})" if row["sd"] else ""), estimate))
+        drawn.append(plotted(row["term"] + (f" (per {to_scale(row['sd'], row['sd'])})" if row["sd"] else ""), estimate))
     if not drawn:
         return []
     ends = [min(max(end or 1, 0.02), 50) for row in drawn for end in (row.low, row.high)]

@@ -8,6 +8,7 @@ from wardlink_server.report.view import View
 from wardlink_server.report.wording import Json, p_value, to_scale
 
 MOST_COLUMNS = 10
+MOST_OPEN_ROWS = 120
 
 
 def table_ones(view: View) -> list[Block]:
@@ -56,7 +57,7 @@ def _table(
         lines = list(_lines(view, name, overall, list(groups.values())))
         rows.append([f"{name}, {unit}" if unit else name, *lines[0][1:], p_value(p[name])])
         rows += [[*line, ""] for line in lines[1:] if any(line[1:])]
-    return Table(caption, ["", *groups, "p"], rows, note, folded=folded)
+    return Table(caption, ["", *groups, "p"], rows, note, folded=folded or len(rows) > MOST_OPEN_ROWS)
 
 
 def _lines(view: View, name: str, overall: Json, groups: list[Json]) -> Iterator[list[str]]:
