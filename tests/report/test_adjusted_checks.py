@@ -22,14 +22,14 @@ from wardlink_common.questions.cohort import time_grid
 from wardlink_common.study import load_study
 
 
+async def fit(federation):
+    rows = Rows(sites=federation.sites)
+    return await adjusted_results(federation, rows, await survey_terms(federation, rows))
+
+
 def adjusted(table, kind="survival", features=None, **sections):
     study = load_study(study_for(table, kind, features=features).model_dump(exclude_defaults=True) | sections)
-
-    async def job(federation):
-        rows = Rows(sites=federation.sites)
-        return await adjusted_results(federation, rows, await survey_terms(federation, rows))
-
-    found = run_job(job, table, study)
+    found = run_job(fit, table, study)
     return found, pd.DataFrame(found["coefficients"]).set_index("term")
 
 
@@ -110,6 +110,13 @@ def test_intervals_cluster_by_patient(kind):
         reference = CoxPHFitter().fit(table, "time", "event", **options).standard_errors_
     assert overall["clustered"]
     np.testing.assert_allclose(found.se, reference, rtol=1e-6)
+
+
+def test_the_minimums_count_patients_and_not_their_rows():
+    table = cohort(patients=200)
+    table = pd.concat([table.assign(event=(table.index < 3) * 1)] * 8, ignore_index=True)
+    study = load_study(study_for(table, "binary").model_dump(exclude_defaults=True) | {"rows_per_patient": 8})
+    assert "fewer than about 10" in run_job(fit, table, study)["refusal"]
 
 
 @given(seed=st.integers(0, 10**6))

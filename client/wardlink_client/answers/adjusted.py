@@ -9,7 +9,7 @@ from wardlink_common.losses.binary import expit
 from wardlink_common.losses.cox import cox_information, cox_loss
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.preprocessing.survey import LIMIT
-from wardlink_common.questions.adjusted import ClusterVariance, HazardTrend, ProductHolders
+from wardlink_common.questions.adjusted import ClusterVariance, HazardTrend, PatientCount, ProductHolders
 from wardlink_common.questions.cohort import time_grid
 from wardlink_common.questions.fitting import Information
 
@@ -17,6 +17,13 @@ from wardlink_common.questions.fitting import Information
 def _design_and_scores(question: Information, patients: Patients) -> tuple[Floats, Floats]:
     design = np.column_stack([question.preprocessing.apply(patients.terms), np.ones(len(patients))])
     return design, design @ question.coefficients
+
+
+@answers(PatientCount)
+def patient_count(question: PatientCount, site: Workspace) -> Floats:
+    patients = site.patients(question.rows)
+    had_event = np.bincount(patients.patient, patients.outcomes.event) > 0
+    return np.array([had_event.sum(), (~had_event).sum()], np.float64)
 
 
 @answers(ProductHolders)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wardlink_client.answers.registry import answers
-from wardlink_client.workspace import Patients, Workspace
+from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Flags, Floats
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.questions.cohort import time_grid
@@ -11,15 +11,10 @@ from wardlink_common.questions.description import Profile, RangeCounts, RiskGrou
 from wardlink_common.subgroups import declared_subgroups
 
 
-def _one_per_patient(patients: Patients) -> Floats:
-    """Weights by which a patient's rows add up to one."""
-    return np.asarray(1 / np.bincount(patients.patient)[patients.patient])
-
-
 @answers(Profile)
 def profile(question: Profile, site: Workspace) -> Floats:
     patients, window = site.patients(question.rows), question.window
-    weights = _one_per_patient(patients)
+    weights = site.cohort.row_weights[patients.index]
     if question.had_event is not None:
         had_event = np.bincount(patients.patient, patients.outcomes.event_by_horizon)[patients.patient] > 0
         weights = weights * (had_event == question.had_event)
@@ -31,7 +26,7 @@ def profile(question: Profile, site: Workspace) -> Floats:
 @answers(RangeCounts)
 def range_counts(question: RangeCounts, site: Workspace) -> Floats:
     patients = site.patients(question.rows)
-    weights, values = _one_per_patient(patients), patients.terms[:, question.columns].T
+    weights, values = site.cohort.row_weights[patients.index], patients.terms[:, question.columns].T
     counts = np.zeros((len(values), question.edges.shape[1] + 1))
     for row, (column, edges) in enumerate(zip(values, question.edges, strict=True)):
         counts[row] = np.bincount(np.searchsorted(edges, column), weights * ~np.isnan(column), len(edges) + 1)

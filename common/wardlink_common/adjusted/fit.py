@@ -13,9 +13,8 @@ from wardlink_common.arrays import Integers
 from wardlink_common.federation import Federation
 from wardlink_common.losses import likelihood_of
 from wardlink_common.preprocessing.survey import Survey
-from wardlink_common.questions.adjusted import WithProducts
+from wardlink_common.questions.adjusted import PatientCount, WithProducts
 from wardlink_common.questions.base import Rows
-from wardlink_common.questions.cohort import EventCount
 from wardlink_common.questions.fitting import Information
 
 MOST_TERMS = 200
@@ -56,11 +55,11 @@ class Adjusted:
     proportional_p: float = np.nan
 
 
-def too_wide(federation: Federation, rows: Rows, survey: Survey, terms: Integers) -> str:
-    """Exact sums nearly as wide as the cohort is long would give patients away."""
+def too_wide(federation: Federation, rows: Rows, survey: Survey, terms: Integers, patients: float = np.inf) -> str:
+    """Exact sums nearly as wide as the cohort is long would give patients away. Rows bound the number of patients."""
     fitted = np.setdiff1d(terms, [*survey.excluded, *reference_levels(survey)])
     count = len(fitted) + sum(len(term_pairs(survey, fitted, pair)) for pair in federation.study.report.interactions)
-    patients = sum(federation.sizes[site] for site in rows.sites) // federation.study.rows_per_patient
+    patients = min(patients, sum(federation.sizes[site] for site in rows.sites))
     if count > min(MOST_TERMS, patients / min(federation.policy.min_patients, 5)):
         limit = f"at most one for 5 patients, and {MOST_TERMS}"
         return f"{count} terms are too many for this cohort ({limit}); name fewer in report.adjust_for"
@@ -74,7 +73,9 @@ async def fit_adjusted(federation: Federation, rows: Rows, survey: Survey, terms
     notes = survey.excluded | dict.fromkeys(reference_levels(survey), "reference level")
     fitted, declared = np.setdiff1d(terms, list(notes)).astype(np.int64), federation.study.report.interactions
     (refusal, copies), held = await federation.both(
-        federation.both(_too_few_events(federation, rows), near_copies(federation, rows, survey, fitted)),
+        federation.both(
+            _too_few_patients(federation, rows, survey, terms), near_copies(federation, rows, survey, fitted)
+        ),
         federation.gather(well_held(federation, rows, survey, features) for features in declared),
     )
     if refusal:
@@ -99,15 +100,15 @@ async def fit_adjusted(federation: Federation, rows: Rows, survey: Survey, terms
     return Adjusted(table, found.log_likelihood, proportional_p=found.proportional_p)
 
 
-async def _too_few_events(federation: Federation, rows: Rows) -> str:
+async def _too_few_patients(federation: Federation, rows: Rows, survey: Survey, terms: Integers) -> str:
     """Exact sums over a few events would give those patients away."""
-    fewest = federation.policy.min_patients
-    if fewest > 1:
-        _, events = await federation.total(EventCount(rows=rows))
-        others = sum(federation.sizes[site] for site in rows.sites) - events
-        if min(events, others if federation.study.outcome.kind == "binary" else events) < fewest:
-            return f"there are fewer than about {fewest} patients with the rarer outcome"
-    return ""
+    fewest, study = federation.policy.min_patients, federation.study
+    if fewest == 1:
+        return ""
+    events, others = await federation.total(PatientCount(rows=rows))
+    if min(events, others if study.outcome.kind == "binary" else events) < fewest:
+        return f"there are fewer than about {fewest} patients with the rarer outcome"
+    return too_wide(federation, rows, survey, terms, events + others) if study.rows_per_patient > 1 else ""
 
 
 async def _estimate(federation: Federation, rows: Rows, survey: Survey, terms: Integers, pairs: list[Pair]) -> Adjusted:

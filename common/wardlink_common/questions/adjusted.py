@@ -25,10 +25,21 @@ class WithProducts(Step):
         return self.columns + len(self.pairs)
 
 
+class PatientCount(Question):
+    """The numbers of patients with the event and without it, however many rows each has."""
+
+    release: ClassVar = Release.PERTURBED
+    weighs_patients: ClassVar = True
+
+    def layout(self) -> Layout:
+        return noisy_sums(2)
+
+
 class ProductHolders(Question):
     """Per declared interaction, about how many patients its product rests on."""
 
     release: ClassVar = Release.PERTURBED
+    weighs_patients: ClassVar = True
     preprocessing: Preprocessing
     pairs: IntegersField
     """(products, 2) columns"""

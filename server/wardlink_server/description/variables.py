@@ -108,8 +108,9 @@ class Categories(Variable):
         with np.errstate(divide="ignore", invalid="ignore"):
             own, others = (part / part.sum(axis=1, keepdims=True) for part in (rounded, rest))
             shifts = np.nan_to_num((own - others) / np.sqrt((own * (1 - own) + others * (1 - others) + 0.01) / 2))
-        largest = shifts[:, 0] if len(self.levels) == 1 else np.abs(shifts).max(axis=1)
-        largest[(rounded.sum(axis=1) < cells.fewest) | ~rest.any(axis=1)] = np.nan
+        known = ~cells.hides(table)
+        largest = shifts[:, 0] if len(self.levels) == 1 else np.abs(shifts * known).max(axis=1)
+        largest[(known.sum(axis=1) < 2) | ~rest.any(axis=1)] = np.nan
         return [
             found | {"counts": dict(zip(self.levels, map(cells.shown, counts), strict=False)), "shift": round(shift, 2)}
             for found, counts, shift in zip(super().summaries(sums, cells), table, largest.tolist(), strict=True)

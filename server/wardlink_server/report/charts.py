@@ -144,16 +144,18 @@ def heat_map(
     words: Callable[[float], str],
 ) -> str:
     """`strength` runs from -1 (orange) through 0 (white) to 1 (blue). A missing value is a dot."""
-    longest = min(max(map(len, columns)), 24)
+    longest = LETTER * min(max(map(len, columns)), 24)
     cell = 40 if len(columns) <= 20 else max(800 // len(columns), 12)
-    level = LETTER * longest + 8 <= 900 / len(columns) and len(columns) <= 8
-    cell = max(cell, round(LETTER * longest) + 8) if level else cell
-    pitch = 22 if len(rows) <= 30 else 16
-    left, top = LETTER * min(max(map(len, rows)), LONGEST_LABEL) + 14, 22 if level else 0.72 * LETTER * longest + 16
-    canvas = Canvas(left + cell * len(columns) + (4 if level else top), top + pitch * len(rows) + 2)
+    angle = 0 if len(columns) * (longest + 8) <= 900 else 45 if cell >= 20 else 90
+    cell, pitch = cell if angle else max(cell, round(longest) + 8), 22 if len(rows) <= 30 else 16
+    left, top = (
+        LETTER * min(max(map(len, rows)), LONGEST_LABEL) + 14,
+        {0: 22, 45: 0.72 * longest + 16, 90: longest + 12}[angle],
+    )
+    canvas = Canvas(left + cell * len(columns) + (top if angle == 45 else 4), top + pitch * len(rows) + 2)
     for number, name in enumerate(columns):
-        turn = f"translate({left + cell * (number + 0.5)} {top - 10}) rotate({0 if level else -45})"
-        canvas.text(0, 0, shortened(name, 24), "middle" if level else "start", transform=turn)
+        turn = f"translate({left + cell * (number + 0.5):.1f} {top - 10:.1f}) rotate({-angle})"
+        canvas.text(0, 0, shortened(name, 24), "start" if angle else "middle", transform=turn)
     for row, (name, line) in enumerate(zip(rows, values, strict=True)):
         y = top + pitch * row
         canvas.text(left - 8, y + pitch / 2, shortened(name, LONGEST_LABEL), "end")

@@ -22,10 +22,8 @@ def _chart(view: View) -> list[Figure]:
     def total(counts: list[int | None]) -> str:
         """Of counts that are rounded, or hidden because they are small."""
         known, hidden = sum(count or 0 for count in counts), counts.count(None)
-        most = known + hidden * (view.fewest - 1)
-        return (
-            f"about {known:,} to {most:,}" if hidden and known else f"up to {most:,}" if hidden else f"about {known:,}"
-        )
+        small = f"fewer than {view.fewest} at {'each of ' * (hidden > 1)}{counted(hidden, 'hospital')}"
+        return ", and ".join([f"about {known:,}"] * (known > 0) + [small] * (hidden > 0))
 
     reasons = dict.fromkeys(reason for site in sites for reason in site["left_out"])
     left_out = [f"{reason}: {total([site['left_out'].get(reason, 0) for site in sites])}" for reason in reasons]
@@ -40,5 +38,7 @@ def _chart(view: View) -> list[Figure]:
         apart.append(f"Kept for temporal testing: the patients from {start} on")
     stages.append((f"Analysed: {patients('training', 'external')}", apart if patients("training") else []))
     if patients("training"):
-        stages.append((f"Development: {patients('training')}", []))
+        count = view.get("cohort", "overall", "patients")
+        earlier = f"the {f'{count:,} ' if count else ''}earlier patients"
+        stages.append((f"Development: {earlier if start else patients('training')}", []))
     return [Figure("Patient flow over all hospitals", flow_chart(stages))] if reasons or apart else []

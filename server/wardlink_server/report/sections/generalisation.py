@@ -6,9 +6,20 @@ from wardlink_server.report.blocks import Block, Figure, Heading, Row, Section, 
 from wardlink_server.report.charts import Estimate, forest, heat_map
 from wardlink_server.report.svg import Axis
 from wardlink_server.report.view import View
-from wardlink_server.report.wording import ABSENT, MEASURES, TESTS, number, p_value, plotted, span, with_interval
+from wardlink_server.report.wording import (
+    ABSENT,
+    MEASURES,
+    TESTS,
+    counted,
+    number,
+    p_value,
+    plotted,
+    span,
+    with_interval,
+)
 from wardlink_server.validation import GROUPS, MOST_SINGLE_SITES
 
+MOST_DRAWN = 70
 POOLED = ("observed_expected", "calibration_slope")
 _HOW = {
     "held_out": "Each hospital was tested on a model that was built from the start without it: preprocessing, tuning "
@@ -20,8 +31,8 @@ _HOW = {
 }
 
 
-def site_forest(view: View, test: str, measure: str, most: int | None = None) -> Figure | None:
-    """With `most`, only that many of the largest hospitals are drawn; the pooled rows still cover all."""
+def site_forest(view: View, test: str, measure: str, most: int = MOST_DRAWN) -> Figure | None:
+    """Only the largest hospitals are drawn; the pooled rows still cover all."""
     results = dict(view.by_site(view.get("evaluation", test, "sites")))
     own = {
         name: found["metrics"][measure] for name, found in results.items() if found and found["metrics"].get(measure)
@@ -47,7 +58,9 @@ def site_forest(view: View, test: str, measure: str, most: int | None = None) ->
         ends = [min(max(end, 0.1 if log else -1), 10 if log else 4) for end in ends]
         guide, axis = 1, Axis.around(MEASURES[measure], [*ends, 0.8, 1.25], log)
     notes = [f"The {most} largest of {len(own)}."] if left_out else []
-    notes += [f"Not estimable alone at {len(results) - len(own)}."] if len(own) < len(results) else []
+    notes += (
+        [f"Not estimable alone at {counted(len(results) - len(own), 'hospital')}."] if len(own) < len(results) else []
+    )
     caption = f"{MEASURES[measure]} in {TESTS[test]}"
     return Figure(caption, forest(rows, axis, guide, 230), " ".join(["With 95% intervals.", *notes]))
 
@@ -58,7 +71,11 @@ def generalisation_section(view: View) -> Section:
     grouped = f" They were left out in {GROUPS} groups." if many else ""
     for test in view.tests:
         figures = [site_forest(view, test, measure) for measure in (view.primary, *POOLED)]
-        blocks += [Heading(TESTS[test].capitalize()), Text(_HOW[test] + grouped * (test == "held_out")), *_pooled_table(view, test)]
+        blocks += [
+            Heading(TESTS[test].capitalize()),
+            Text(_HOW[test] + grouped * (test == "held_out")),
+            *_pooled_table(view, test),
+        ]
         blocks += [Row([figure for figure in figures if figure]), _site_table(view, test)]
     return Section("Hospital by hospital", blocks)
 
@@ -96,7 +113,7 @@ def _site_table(view: View, test: str) -> Table:
     return Table(f"Each hospital: {TESTS[test]}", ["Hospital", "Events", *map(MEASURES.__getitem__, measures)], rows)
 
 
-def own_model_figure(view: View, most: int | None = None) -> Figure | None:
+def own_model_figure(view: View, most: int) -> Figure | None:
     compared = [(name, found) for name, found in view.by_site(view.get("local_models", "against_federated")) if found]
     overall = view.get("local_models", "overall")
     if not compared or not overall:
@@ -107,7 +124,7 @@ def own_model_figure(view: View, most: int | None = None) -> Figure | None:
     ends = [end for row in rows for end in (row.low, row.high)]
     axis = Axis.around(f"Gain in {view.primary_name}", [*ends, -0.01, 0.01])
     note = "Right of the dashed line, the shared model was better."
-    note += f" The {most} largest of {len(compared)}." if most and len(compared) > most else ""
+    note += f" The {most} largest of {len(compared)}." if len(compared) > most else ""
     return Figure("Shared model against own model", forest(rows, axis, 0, 260), note)
 
 

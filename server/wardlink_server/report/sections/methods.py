@@ -33,12 +33,17 @@ def _data(view: View) -> list[str]:
         "event-free": "Patients without the event were counted as event-free to the horizon.",
     }
     statuses = listed(f"'{value}' as {status}" for value, status in outcome.get("status", {}).items())
+    rules = [
+        f"{column} {key.replace('_', ' ')} {', '.join(map(str, bound)) if isinstance(bound, list) else bound}"
+        for column, rule in study.get("include", {}).items()
+        for key, bound in rule.items()
+    ]
     when = outcome.get("prediction_time")
     when = f"the time in '{when}'" if isinstance(when, str) else when and f"{when:g} {view.unit}"
     return [
         f"We {action} for {view.target} on {patients} at {counted(len(sites), 'hospital')}, by federated analysis: "
         "patient records stayed at their hospitals, which shared only aggregates.",
-        f"Inclusion depended on {listed(study['include'])}." if study.get("include") else "",
+        f"Patients were included with {listed(rules, 40)}." if rules else "",
         f"Outcomes were counted as follows: {statuses}." if statuses else others.get(outcome.get("no_event", ""), ""),
         f"Predictions started at {when}; earlier outcomes and later measurements were excluded." if when else "",
         f"Each patient gave up to {study['rows_per_patient']} rows." if study.get("rows_per_patient", 1) > 1 else "",

@@ -48,6 +48,8 @@ def _new_hospital(view: View, test: str) -> Answer:
     else:
         word = "Probably" if low >= USEFUL_C else "Probably better than chance" if low > 0.5 else "Not shown"
         verdict = f"{word}. At a new hospital, expect {span(low, high, '.2f')}, where 0.5 is chance and 1 is perfect."
+    if test == "held_out" and (external := view.overall("external", view.primary)):
+        verdict += f" The external hospitals gave {with_interval(external, '.2f')}."
     return Answer(question, number(found["value"], ".2f"), label, verdict)
 
 
@@ -71,12 +73,7 @@ def _risks(view: View, test: str) -> Answer:
 def _federating(view: View) -> Answer:
     question, gain = "Was federating worth it?", view.get("local_models", "overall", "difference")
     if not gain or None in (gain["value"], gain["low"], gain["high"]):
-        ran = view.get("local_models") is not None
-        reason = (
-            "No hospital had enough events to test a model of its own."
-            if ran
-            else "No hospital's own model was tested."
-        )
+        reason = "No hospital's own model was tested: that needs two hospitals, cross_site, and enough events."
         return Answer(question, "Unknown", "", reason)
     gains = [found["difference"]["value"] for found in view.get("local_models", "against_federated").values() if found]
     word = "Yes" if gain["low"] > 0 else "No" if gain["high"] < 0 else "Not proven"

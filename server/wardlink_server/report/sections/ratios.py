@@ -44,6 +44,8 @@ def ratio_section(view: View) -> Section:
         ]
         for row in rows
     ]
+    if view.binary and not rows[0]["note"]:
+        lines[0] = ["intercept", f"log odds {rows[0]['coef']:.3f} where every term is zero"]
     blocks.append(Table(f"{ratio}s per unit", ["Term", ratio, "95% interval", "p", *trends], lines))
     return Section("Adjusted ratios", blocks)
 
@@ -58,7 +60,9 @@ def _proportional_hazards(adjusted: Json) -> list[Block]:
         return []
     if p >= 0.05:
         return [Text(f"The test of proportional hazards found no departure overall ({p_equals(p)}).")]
-    tested = {row["term"]: row["proportional_p"] for row in adjusted["coefficients"] if row["proportional_p"] is not None}
+    tested = {
+        row["term"]: row["proportional_p"] for row in adjusted["coefficients"] if row["proportional_p"] is not None
+    }
     drifting = [term for term in sorted(tested, key=tested.__getitem__) if tested[term] < 0.05]
     terms = f", notably for {listed(drifting, 6)}" if drifting else ""
     return [

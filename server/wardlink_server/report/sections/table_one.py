@@ -27,9 +27,9 @@ def table_ones(view: View) -> list[Block]:
     tables = [_table(view, "Table 1. The training patients, by outcome", columns, cohort["by_outcome"]["p"], note)]
     others = {"data set": cohort["by_data_set"]} if "by_data_set" in cohort else {}
     for variable, compared in (others | cohort["by_subgroup"]).items():
-        tables.append(_table(view, f"Table 1 by {variable}", compared["groups"], compared["p"], folded=True))
+        tables.append(_table(view, f"Table 1 by {variable}", compared["groups"], compared["p"]))
     if len(by_site) > 1:
-        table = _table(view, "Table 1 by hospital", by_site, cohort["by_site"]["p"], folded=True)
+        table = _table(view, "Table 1 by hospital", by_site, cohort["by_site"]["p"])
         if len(by_site) > MOST_COLUMNS:
             table = _turned(table)
         tables.append(table)
@@ -48,16 +48,18 @@ def _turned(table: Table) -> Table:
     return Table(table.caption, ["Hospital", *labels], turned, folded=True)
 
 
-def _table(
-    view: View, caption: str, groups: Mapping[str, Json], p: Json, note: str = "", folded: bool = False
-) -> Table:
-    rows = [["Patients", *(view.count(group["patients"]) for group in groups.values()), ""]]
+def _table(view: View, caption: str, groups: Mapping[str, Json], p: Json, note: str = "") -> Table:
+    """The main table, which has the note, also has the quartiles of all patients."""
+    rows = [["Patients", *(view.count(group["patients"]) for group in groups.values()), "", ""]]
     for name, overall in view.get("cohort", "overall", "features").items():
-        unit = view.get("study", "features", name, "unit")
+        unit, (low, median, high) = view.get("study", "features", name, "unit"), overall.get("quartiles", [None] * 3)
+        quartiles = "" if median is None else f"{median:,g} [{low:,g}, {high:,g}]"
         lines = list(_lines(view, name, overall, list(groups.values())))
-        rows.append([f"{name}, {unit}" if unit else name, *lines[0][1:], p_value(p[name])])
-        rows += [[*line, ""] for line in lines[1:] if any(line[1:])]
-    return Table(caption, ["", *groups, "p"], rows, note, folded=folded or len(rows) > MOST_OPEN_ROWS)
+        rows.append([f"{name}, {unit}" if unit else name, *lines[0][1:], p_value(p[name]), quartiles])
+        rows += [[*line, "", ""] for line in lines[1:] if any(line[1:])]
+    if note:
+        return Table(caption, ["", *groups, "p", "All: median [IQR]"], rows, note, folded=len(rows) > MOST_OPEN_ROWS)
+    return Table(caption, ["", *groups, "p"], [row[:-1] for row in rows], folded=True)
 
 
 def _lines(view: View, name: str, overall: Json, groups: list[Json]) -> Iterator[list[str]]:
@@ -69,10 +71,6 @@ def _lines(view: View, name: str, overall: Json, groups: list[Json]) -> Iterator
         if found.get("mean") is None:
             return ""
         return to_scale(found["mean"], scale) + (f" ({to_scale(found['sd'], scale)})" if found.get("sd") else "")
-
-    def quartiles(found: Json) -> str:
-        low, median, high = found.get("quartiles", [None] * 3)
-        return "" if median is None else f"{median:,g} [{low:,g}, {high:,g}]"
 
     def counts(values: list[int | None]) -> Iterator[str]:
         for group, found, count in zip(groups, own, values, strict=True):
@@ -86,7 +84,6 @@ def _lines(view: View, name: str, overall: Json, groups: list[Json]) -> Iterator
         yield ["", *of_level(levels[0])]
     else:
         yield ["", *map(mean, own)]
-        yield ["  median [IQR]", *map(quartiles, own)]
         yield from ([f"  {level}", *of_level(level)] for level in levels)
     missing = [found.get("missing") for found in own]
     if overall.get("missing") != 0 or any(missing):
