@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wardlink_client.radiomics import filter_kernels, texture_kernels
+from wardlink_client.radiomics.pool import Pool
 from wardlink_client.radiomics.processor import Levels, Neighbourhoods
 from wardlink_client.radiomics.region import STRIDE, Box, Region
-from wardlink_common.arrays import Floats, Integers
+from wardlink_common.arrays import Floats, Integers, Singles
 
 
 class Cpu:
     def __init__(self, region: Region) -> None:
         self.region = region
+        self._empty = Pool().empty
 
     def put(self, array: NDArray[Any]) -> NDArray[Any]:
         return np.require(array, requirements="CW")  # a read-only array would be compiled for anew
@@ -22,19 +24,24 @@ class Cpu:
     def get(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
 
-    def pick(self, box: NDArray[Any]) -> NDArray[Any]:
-        return box.ravel() if self.region.count == box.size else box[self.region.inside]
+    def add(self, total: Singles | None, box: Singles, scale: float) -> Singles:
+        if total is None:
+            total = self._empty((self.region.count,), np.float32)
+            total.fill(0)
+        starts = self.region.corners @ box.strides // box.itemsize
+        filter_kernels.add_runs(box.ravel(), starts, self.region.lengths, float(scale), total)
+        return total
 
     def convolve(
         self, source: NDArray[Any], taps: NDArray[Any], stride: int, starts: Integers, lengths: Integers
     ) -> NDArray[Any]:
-        out = np.empty(lengths.sum(), source.dtype)
+        out = self._empty((lengths.sum(),), taps.dtype)
         filter_kernels.convolve(source, taps, stride, starts, lengths, out)
         return out
 
     def recurse(self, source: NDArray[Any], window: Box, axis: int, weights: Floats, keep: slice) -> NDArray[Any]:
         part = source[window]
-        out = np.empty([keep.stop - keep.start if at == axis else size for at, size in enumerate(part.shape)], "f4")
+        out = self._empty((*part.shape[:axis], keep.stop - keep.start, *part.shape[axis + 1 :]), np.float32)
         order = [[1, 0, 2], [0, 1, 2], [0, 2, 1]][axis]  # sheets, steps, lanes
         source_strides, out_strides = (np.array(array.strides) // array.itemsize for array in (source, out))
         corner = source_strides @ [side.start or 0 for side in window]
@@ -53,9 +60,10 @@ class Cpu:
 
     def lay_out(self, levels: Levels) -> tuple[Levels, Levels]:
         """With room for the lengths of runs."""
-        grid = np.zeros(len(self.region.padded), np.uint16)
-        grid[self.region.padded] = levels
-        return grid, np.empty_like(grid)
+        grid, repeats = self._empty((2, len(self.region.padded)), np.uint16)
+        grid.fill(0)
+        texture_kernels.lay_out(levels, self.region.starts, self.region.lengths, grid)
+        return grid, repeats
 
     def steps(self, grid: tuple[Levels, Levels], offset: int, top: int) -> NDArray[Any]:
         region = self.region
@@ -70,13 +78,13 @@ class Cpu:
     def neighbourhoods(self, grid: tuple[Levels, Levels], top: int) -> Neighbourhoods:
         region = self.region
         runs = region.starts, region.lengths, region.offsets
-        alike = np.empty(region.count + STRIDE, np.uint16)
+        alike = self._empty((region.count + STRIDE,), np.uint16)
         tallies = np.zeros((top + 1, 32, 2))
         scratch = np.empty((2, region.shape[2] + STRIDE), np.uint32), np.empty(region.shape[2] + STRIDE)
         texture_kernels.compare_neighbours(grid[0], *runs, alike, *scratch, tallies)
 
-        parents, sizes = np.empty((2, region.count + 1), np.uint32)
-        levels = np.empty(region.count + 1, np.uint16)
+        parents, sizes = self._empty((2, region.count + 1), np.uint32)
+        levels = self._empty((region.count + 1,), np.uint16)
         recent = np.empty(2 ** int(region.offsets.max(initial=0)).bit_length(), np.uint32)
         needed = _needed_links(region.directions.tobytes())
         zones = texture_kernels.find_zones(grid[0], *runs, alike, needed, recent, parents, levels, sizes)

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from typing import Any
@@ -24,6 +25,7 @@ from wardlink_client.radiomics.point_filters import POINT_FILTERS
 from wardlink_client.radiomics.preparation import MOST_VOXELS, Scan, kept, prepare
 from wardlink_client.radiomics.processor import Processor
 from wardlink_client.radiomics.region import Region, bounding_box
+from wardlink_client.radiomics.sample import Sample, sample_of
 from wardlink_client.radiomics.shape import shape_features
 from wardlink_client.radiomics.texture import texture_features
 from wardlink_client.radiomics.wavelet import Wavelet
@@ -115,22 +117,21 @@ def _intensity_jobs(scan: Scan, settings: Extraction, processor: Processor) -> l
         wavelet = Wavelet(voxels, settings.wavelet_axes, processor)
 
         def two_bands(letters: str) -> dict[str, float]:
-            return dict(item for band in wavelet.bands(letters) for item in describe(*band).items())
+            return dict(item for name, band in wavelet.bands(letters) for item in describe(name, Sample(band)).items())
 
         jobs += [partial(two_bands, "".join(first)) for first in product("LH", repeat=len(settings.wavelet_axes) - 1)]
 
     sigmas = sorted({sigma for sigma in settings.sigmas if fits(voxels.shape, region, sigma)}, reverse=True)
     if "log" in settings.filters and sigmas:
         laplacian = Laplacian(voxels, sigmas[0], processor)
-        jobs += [partial(lambda sigma: describe(log_name(sigma), laplacian.values(sigma)), sigma) for sigma in sigmas]
+        jobs += [partial(lambda sigma: describe(log_name(sigma), Sample(laplacian.values(sigma))), sigma) for sigma in sigmas]
 
-    values = voxels[region.box][region.inside]
-    peak = _peak(voxels)
+    original, peak = sample_of(voxels[region.box][region.inside]), _peak(voxels)
 
     def pointwise(name: str) -> dict[str, float]:
         if name == "original":
-            return describe(name, values.astype(np.float32 if values.dtype == np.float32 else np.float64))
-        return describe(name, POINT_FILTERS[name](values.astype(np.float64), peak))
+            return describe(name, replace(original, values=original.values.copy()))
+        return describe(name, replace(original, values=POINT_FILTERS[name](original.values.astype(float), peak)))
 
     return jobs + [partial(pointwise, name) for name in ("original", *POINT_FILTERS) if name in settings.filters]
 
@@ -140,11 +141,11 @@ def _peak(voxels: NDArray[Any]) -> float:
     return (peak or 1.0) if math.isfinite(peak) else _peak(voxels[np.isfinite(voxels)])
 
 
-def _describe(settings: Extraction, processor: Processor, name: str, values: NDArray[Any]) -> dict[str, float]:
+def _describe(settings: Extraction, processor: Processor, name: str, sample: Sample) -> dict[str, float]:
     region = processor.region
-    matrices = texture_matrices(grey_levels(values, settings, name), processor)
+    matrices = texture_matrices(grey_levels(sample, settings, name), processor)
     found = texture_features(matrices, region, settings.weighting)
-    found["firstorder"] = first_order(values, matrices.voxels, settings.energy_shift, float(region.spacing.prod()))
+    found["firstorder"] = first_order(sample, matrices.voxels, settings.energy_shift, float(region.spacing.prod()))
     return _named(name, found)
 
 

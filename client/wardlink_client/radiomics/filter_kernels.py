@@ -18,8 +18,9 @@ def convolve(
     t0, t1, t2, t3, t4, t5 = taps[0], taps[1], taps[2], taps[3], taps[4], taps[5]
     done = 0
     for run in range(len(starts)):
+        start = starts[run]
         for step in range(lengths[run]):
-            i = starts[run] + step
+            i = start + step
             out[index(done + step)] = (
                 t0 * source[index(i + 5 * stride)]
                 + t1 * source[index(i + 4 * stride)]
@@ -28,6 +29,16 @@ def convolve(
                 + t4 * source[index(i + stride)]
                 + t5 * source[index(i)]
             )
+        done += lengths[run]
+
+
+@kernel
+def add_runs(source: Singles, starts: Integers, lengths: Integers, scale: float, total: Singles) -> None:
+    done = 0
+    for run in range(len(starts)):
+        start = starts[run]
+        for step in range(lengths[run]):
+            total[index(done + step)] += source[index(start + step)] * scale
         done += lengths[run]
 
 

@@ -1,35 +1,40 @@
 """Statistics of the region's values, whatever their places."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy import uint64 as index
 from numpy.typing import NDArray
 
-from wardlink_common.arrays import Floats
+from wardlink_client.radiomics.sample import Sample
+from wardlink_common.arrays import Floats, Integers
 from wardlink_common.jit import kernel
 
-_LANES = 64  # sums kept apart, so that vector code can add in a fixed order
+_LANES = 192  # sums kept apart, so that vector code can add in a fixed order
 
 
 def entropy(shares: Floats, axis: int | tuple[int, ...] = -1) -> Floats:
     return np.asarray(-np.sum(shares * np.log2(shares + np.spacing(1)), axis=axis))
 
 
-def first_order(
-    values: NDArray[Any], level_counts: NDArray[Any], shift: float, voxel_volume: float
-) -> dict[str, float]:
-    """Reorders `values`. Variances are the population's, and kurtosis is 3 for a normal distribution."""
-    count = len(values)
-    low, high = float(values.min()), float(values.max())
-    p10, p25, p50, p75, p90 = _percentiles(values, [0.1, 0.25, 0.5, 0.75, 0.9])
-    mean = low if low == high else float(values.mean(dtype=np.float64))
-    sums = _deviation_sums(values, mean, p10, p90)
+def first_order(sample: Sample, level_counts: NDArray[Any], shift: float, voxel_volume: float) -> dict[str, float]:
+    """Variances are the population's, and kurtosis is 3 for a normal distribution."""
+    count = int(level_counts.sum())
+    low, high = map(float, sample.limits)
+    places = np.array([0.1, 0.25, 0.5, 0.75, 0.9]) * (count - 1)
+    ranks = places.astype(int)
+    below, above = _ranked(sample, ranks)
+    p10, p25, p50, p75, p90 = (below + (above - below) * (places - ranks)).tolist()
+
+    values, weights = sample.values, sample.counts
+    total, central_count, central_total, _, _ = _sums(_totals, values, weights, p10, p90)
+    mean = low if low == high else total / count
+    central_mean = central_total / central_count if central_count else math.nan
+    sums = _sums(_deviations, values, weights, p10, p90, mean, central_mean)
     deviation, variance, third, fourth = sums[:4] / count
-    central_count, central_sum = sums[4:]
-    robust = math.nan
-    if central_count:
-        robust = _central_deviation(values, mean + central_sum / central_count, p10, p90) / central_count
+    robust = sums[4] / central_count if central_count else math.nan
     mean_square = variance + (mean + shift) ** 2
     shares = level_counts / count
     return {
@@ -55,46 +60,57 @@ def first_order(
     }
 
 
-def _percentiles(values: NDArray[Any], shares: list[float]) -> list[float]:
-    """Each partition works only on the part that the one before it left."""
-    places = [share * (len(values) - 1) for share in shares]
+def _ranked(sample: Sample, ranks: Integers) -> tuple[Floats, Floats]:
+    """The values of these ranks, and of the next ones. A sample of all the voxels is reordered."""
+    values = sample.values
+    if sample.counts is not None:
+        order = np.argsort(values)
+        ends = np.cumsum(sample.counts[order])
+        return values[order][ends.searchsorted(ranks, "right")], values[order][ends.searchsorted(ranks + 1, "right")]
 
-    def settle(ranks: list[int], start: int, stop: int) -> None:
-        if ranks:
-            middle = len(ranks) // 2
-            values[start:stop].partition(ranks[middle] - start)
-            settle(ranks[:middle], start, ranks[middle])
-            settle(ranks[middle + 1 :], ranks[middle] + 1, stop)
+    def settle(wanted: list[int], start: int, stop: int) -> None:
+        if wanted:  # each partition works only on the part that the one before it left
+            middle = len(wanted) // 2
+            values[start:stop].partition(wanted[middle] - start)
+            settle(wanted[:middle], start, wanted[middle])
+            settle(wanted[middle + 1 :], wanted[middle] + 1, stop)
 
-    ranks = sorted({int(place) for place in places})
-    settle(ranks, 0, len(values))
-    found = []
-    for place in places:
-        rank = int(place)
-        stop = next((later + 1 for later in ranks if later > rank), len(values))
-        below, above = float(values[rank]), float(values[rank + 1 : stop].min())
-        found.append(below + (above - below) * (place - rank))
-    return found
+    distinct = sorted(set(ranks.tolist()))
+    settle(distinct, 0, len(values))
+    stops = dict(zip(distinct, [*distinct[1:], len(values)], strict=True))
+    return values[ranks].astype(float), np.array([values[rank + 1 : stops[rank] + 1].min() for rank in ranks], float)
 
 
-@kernel
-def _deviation_sums(values: NDArray[Any], mean: float, low: float, high: float) -> Floats:
-    a = b = c = d = e = f = 0.0
-    for i in range(len(values)):
-        gap = values[i] - mean
-        central = (values[i] >= low) & (values[i] <= high)
-        a += abs(gap)
-        b += gap * gap
-        c += gap * gap * gap
-        d += gap * gap * (gap * gap)
-        e += central
-        f += gap * central
-    return np.array([a, b, c, d, e, f])
+def _sums(adder: Callable[..., None], *arguments: Any) -> Floats:
+    lanes = np.zeros(5 * _LANES)
+    adder(lanes, *arguments)
+    return np.asarray(lanes.reshape(5, _LANES).sum(axis=1))
 
 
 @kernel
-def _central_deviation(values: NDArray[Any], mean: float, low: float, high: float) -> float:
-    total = 0.0
-    for i in range(len(values)):
-        total += abs(values[i] - mean) * ((values[i] >= low) & (values[i] <= high))
-    return total
+def _totals(lanes: Floats, values: NDArray[Any], weights: Floats | None, low: float, high: float) -> None:
+    for start in range(0, len(values), _LANES):
+        for k in range(min(_LANES, len(values) - start)):
+            value = values[index(start + k)]
+            weight = 1.0 if weights is None else weights[index(start + k)]
+            central = weight if (value >= low) & (value <= high) else 0.0
+            lanes[k] += weight * value
+            lanes[k + _LANES] += central
+            lanes[k + 2 * _LANES] += central * value
+
+
+@kernel
+def _deviations(
+    lanes: Floats, values: NDArray[Any], weights: Floats | None, low: float, high: float, mean: float, centre: float
+) -> None:
+    for start in range(0, len(values), _LANES):
+        for k in range(min(_LANES, len(values) - start)):
+            value = values[index(start + k)]
+            weight = 1.0 if weights is None else weights[index(start + k)]
+            gap = value - mean
+            square = weight * gap * gap
+            lanes[k] += weight * abs(gap)
+            lanes[k + _LANES] += square
+            lanes[k + 2 * _LANES] += square * gap
+            lanes[k + 3 * _LANES] += square * gap * gap
+            lanes[k + 4 * _LANES] += weight * abs(value - centre) if (value >= low) & (value <= high) else 0.0

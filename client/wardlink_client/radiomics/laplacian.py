@@ -38,15 +38,14 @@ class Laplacian:
         region, processor = self._processor.region, self._processor
         around = _surroundings(self._box, region, sigma)
         box = _within(self._box, around)
-        total = np.zeros(region.count, np.float32)
+        total = None
         for derived in _axes(region):
             passed, window = self._voxels, around
             for axis in sorted(_axes(region), key=lambda axis: axis != derived):
                 weights = recursion(sigma, region.spacing[axis], derivative=axis == derived)
                 passed, window = processor.recurse(passed, window, axis, weights, box[axis]), (slice(None),) * 3
-            curvature = processor.pick(passed)
-            total += curvature * np.float64(1 / region.spacing[derived] ** 2)
-        return total
+            total = processor.add(total, passed, 1 / (region.spacing[derived] * region.spacing[derived]))
+        return processor.get(total)
 
 
 def _within(box: Box, outer: Box) -> Box:

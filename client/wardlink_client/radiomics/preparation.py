@@ -8,6 +8,7 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from wardlink_client.radiomics.region import bounding_box
+from wardlink_client.radiomics.sample import look_up, sample_of
 from wardlink_common.arrays import Bytes, Flags
 from wardlink_common.errors import DataError
 from wardlink_common.study.extraction import Extraction
@@ -62,14 +63,12 @@ def equalise(voxels: NDArray[Any]) -> Bytes:
     low, high = float(voxels.min()), float(voxels.max())
     if low == high:
         return np.zeros(voxels.shape, np.uint8)
-    stretched = np.subtract(voxels, low, dtype=np.float64)
-    stretched *= 255
-    stretched /= high - low
-    greys = np.rint(stretched, out=stretched).astype(np.uint8)
-    counts = np.bincount(greys.ravel())
+    sample = sample_of(voxels.ravel())
+    greys = np.rint((sample.values.astype(float) - low) * 255 / (high - low)).astype(np.uint8)
+    counts = np.bincount(greys, sample.counts)
     above_darkest = np.cumsum(counts) - counts[0]
-    spread: Bytes = np.rint(above_darkest * 255 / above_darkest[-1]).astype(np.uint8)
-    return spread.take(greys)
+    spread = np.rint(above_darkest * 255 / above_darkest[-1]).astype(np.uint8)[greys]
+    return (spread if sample.codes is None else look_up(spread, sample.codes)).astype(np.uint8).reshape(voxels.shape)
 
 
 def _standardise(voxels: NDArray[Any], most: float) -> NDArray[Any]:

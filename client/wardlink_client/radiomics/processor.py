@@ -30,8 +30,8 @@ class Processor(Protocol):
 
     def get(self, array: Held) -> NDArray[Any]: ...
 
-    def pick(self, box: Held) -> NDArray[Any]:
-        """The region's values, from an array the shape of its box."""
+    def add(self, total: Held | None, box: Held, scale: float) -> Held:
+        """The total so far plus `scale` times the region's values in its box, rounded once to single precision."""
 
     def convolve(self, source: Held, taps: NDArray[Any], stride: int, starts: Integers, lengths: Integers) -> Held:
         """For each i of the runs, the sum of taps[j] * source[i + (5 - j) * stride], in order of j."""

@@ -16,6 +16,16 @@ Counts = NDArray[Any]
 
 
 @kernel
+def lay_out(levels: Levels, starts: Integers, lengths: Integers, grid: Levels) -> None:
+    done = 0
+    for run in range(len(starts)):
+        start = starts[run]
+        for k in range(lengths[run]):
+            grid[index(start + k)] = levels[index(done + k)]
+        done += lengths[run]
+
+
+@kernel
 def count_along(grid: Levels, starts: Integers, lengths: Integers, top: int, table: Counts) -> None:
     for run in range(len(starts)):
         before, repeats = 0, 0

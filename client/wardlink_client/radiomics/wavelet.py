@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wardlink_client.radiomics.processor import Held, Processor
+from wardlink_client.radiomics.region import Box
 from wardlink_common.arrays import Integers
 
 _LOW = np.array(
@@ -32,19 +33,16 @@ class Wavelet:
         low = _LOW_SINGLE if voxels.dtype == np.float32 else _LOW
         self._taps = {"L": low, "H": low[::-1] * np.array([-1, 1, -1, 1, -1, 1], low.dtype)}
         self._axes = ["zyx".index(name) for name in axes]
-        block = voxels[tuple(slice(None) if axis in self._axes else side for axis, side in enumerate(region.box))]
-        for axis in sorted(self._axes):
-            side, size = region.box[axis], voxels.shape[axis]
-            # An axis of odd length first gains a copy of its first voxel.
-            block = block.take(np.arange(side.start - _BEFORE, side.stop + _AFTER) % (size + size % 2) % size, axis)
-        self._block = block
+        block = _periodic_block(voxels, region.box, self._axes)
+        self._shape = block.shape
+        self._block = processor.put(np.ascontiguousarray(block, np.result_type(block, np.float32)).ravel())
         self._strides = np.array([block.shape[1] * block.shape[2], block.shape[2], 1])
         self._seams = [side.stop == size and size % 2 == 0 for side, size in zip(region.box, voxels.shape, strict=True)]
 
     def bands(self, first_letters: str) -> Iterator[tuple[str, NDArray[Any]]]:
         """The two bands that differ only in their last letter, and so share all passes but one."""
         region = self._processor.region
-        passed = self._processor.put(self._block.ravel().astype(self._taps["L"].dtype))
+        passed = self._block
         for letter, axis in zip(first_letters, self._axes, strict=False):
             length = len(passed) - (_BEFORE + _AFTER) * self._strides[axis]
             passed = self._filter(passed, letter, axis, np.array([0]), np.array([length]))
@@ -58,11 +56,23 @@ class Wavelet:
         if self._seams[axis]:
             # PyWavelets adds the terms of an axis's last voxel in another order. In a flat border a high band is
             # rounding error about zero, which is a bin edge, so that order decides the level.
-            period = stride * self._block.shape[axis]
+            period = stride * self._shape[axis]
             firsts = np.arange(stride * (self._processor.region.shape[axis] - 1), len(source), period)
             places = (firsts[:, None] + np.arange(stride)).ravel()
             runs = np.searchsorted(starts, places, side="right") - 1
             wanted = (runs >= 0) & (places < (starts + lengths)[runs])
             places, ranks = places[wanted], (places + (np.cumsum(lengths) - lengths - starts)[runs])[wanted]
-            out[ranks] = sum(source[places + (5 - j) * stride] * float(taps[j]) for j in (2, 1, 0, 3, 4, 5))
+            terms = [self._processor.get(source[places + (5 - j) * stride]) * taps[j] for j in (2, 1, 0, 3, 4, 5)]
+            out[ranks] = self._processor.put(np.cumsum(terms, axis=0)[-1])
         return out
+
+
+def _periodic_block(voxels: NDArray[Any], box: Box, axes: list[int]) -> NDArray[Any]:
+    """The box, and as far beyond it along the axes as the taps reach."""
+    reach = [slice(side.start - _BEFORE, side.stop + _AFTER) if at in axes else side for at, side in enumerate(box)]
+    wrapped = [at for at in range(3) if reach[at].start < 0 or reach[at].stop > voxels.shape[at]]
+    block = voxels[tuple(slice(None) if at in wrapped else reach[at] for at in range(3))]
+    for at in wrapped:
+        size = voxels.shape[at]  # an axis of odd length first gains a copy of its first voxel
+        block = block.take(np.arange(reach[at].start, reach[at].stop) % (size + size % 2) % size, at)
+    return block
