@@ -74,7 +74,8 @@ def _images(path: Path) -> Iterator[pydicom.Dataset]:
                 found = True
                 header.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
                 yield header
-            elif file.suffix.lower() == ".dcm" and "SOPClassUID" not in header and not header.get("FileSetID"):
+            elif not (kind := header.file_meta.get("MediaStorageSOPClassUID")) or "Image Storage" in kind.name:
+                # Passing over it could drop the first or last slice unnoticed. Reports and indexes are passed over.
                 raise DataError(f"{file} is damaged, or is not a DICOM file.")
     if not found:
         raise DataError(f"{path} holds no DICOM image.")

@@ -9,6 +9,7 @@ from wardlink_common.arrays import Flags
 from wardlink_common.errors import DataError
 
 _ROUNDING = 0.1  # of a voxel, anywhere in the mask
+_WHITES = (255, 65535)
 
 
 def read_mask(source: ImageSource, image: sitk.Image) -> sitk.Image:
@@ -56,12 +57,14 @@ def region_of(mask: sitk.Image, label: int | None = None, name: str = "The mask"
     values = voxels[marked]
     if not np.isfinite(values).all():
         raise DataError(f"{name} holds values that are not numbers.")
-    if not values.size or (label in (None, 1) and values.min() == values.max()):
+    if not values.size:
         return marked
-    if label is not None and (chosen := np.asarray(voxels == label)).any():
-        return chosen
+    value = float(values[0])
+    # Picture editors and converters store "yes" as white, or as a fraction. Any other number is a label of its own.
+    if values.min() == values.max() and (label is None or (label == 1 and (value in _WHITES or value % 1))):
+        return marked
+    if label is not None:
+        return np.asarray(voxels == label)
     found = np.unique(values)
     listed = ", ".join(f"{value:g}" for value in found[:12]) + (f", ... ({len(found)} values)" * (len(found) > 12))
-    if label is None:
-        raise DataError(f"{name} holds several labels: {listed}. Choose one with 'label'.")
-    raise DataError(f"{name} has no label {label}. It holds: {listed}.")
+    raise DataError(f"{name} holds several labels: {listed}. Choose one with 'label' (--label).")

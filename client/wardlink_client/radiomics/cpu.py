@@ -54,7 +54,7 @@ class Cpu:
             int(keep.stop),
             out.ravel(),
             out_strides[order],
-            np.empty((3, (part.shape[axis] + 8) * filter_kernels.LANES)),
+            _on_cache_lines(4, (part.shape[axis] + 5) * filter_kernels.LANES),
         )
         return out
 
@@ -71,7 +71,7 @@ class Cpu:
         if offset == 1:
             texture_kernels.count_along(grid[0], region.starts, region.lengths, top, table)
         else:
-            keys = np.empty(texture_kernels.BATCH + region.shape[2] + STRIDE, np.uint32)
+            keys = np.empty(2 * texture_kernels.BATCH, np.uint32)
             texture_kernels.count_across(*grid, region.starts, region.lengths, offset, top, keys, table)
         return table
 
@@ -79,7 +79,7 @@ class Cpu:
         region = self.region
         runs = region.starts, region.lengths, region.offsets
         alike = self._empty((region.count + STRIDE,), np.uint16)
-        tallies = np.zeros((top + 1, 32, 2))
+        tallies = np.zeros((top + 1, 32, 4, 2))
         scratch = np.empty((2, region.shape[2] + STRIDE), np.uint32), np.empty(region.shape[2] + STRIDE)
         texture_kernels.compare_neighbours(grid[0], *runs, alike, *scratch, tallies)
 
@@ -89,8 +89,17 @@ class Cpu:
         needed = _needed_links(region.directions.tobytes())
         zones = texture_kernels.find_zones(grid[0], *runs, alike, needed, recent, parents, levels, sizes)
         return Neighbourhoods(
-            tallies[:, :27, 0].astype(np.int64), tallies[:, :, 1].sum(axis=1), levels[:zones], sizes[:zones]
+            tallies[:, :27, :, 0].sum(axis=2).astype(np.int64),
+            tallies[..., 1].sum(axis=(1, 2)),
+            levels[:zones],
+            sizes[:zones],
         )
+
+
+def _on_cache_lines(rows: int, columns: int) -> Floats:
+    """Zeros that vector instructions can load without crossing from one line to the next."""
+    room = np.zeros(rows * columns + 8)
+    return room[-room.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
 
 
 @cache

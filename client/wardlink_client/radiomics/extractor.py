@@ -1,18 +1,14 @@
 """From an image and its mask to features. Each filtered image is a job of its own, and threads share the jobs."""
 
 import math
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from wardlink_client.images import ImageSource, read_image, read_mask, region_of
 from wardlink_client.images.reading import name_of
@@ -26,17 +22,18 @@ from wardlink_client.radiomics.preparation import MOST_VOXELS, Scan, kept, prepa
 from wardlink_client.radiomics.processor import Processor
 from wardlink_client.radiomics.region import Region, bounding_box
 from wardlink_client.radiomics.sample import Sample, sample_of
+from wardlink_client.radiomics.scheduling import Job, on_threads, within_gpu_memory
 from wardlink_client.radiomics.shape import shape_features
 from wardlink_client.radiomics.texture import texture_features
 from wardlink_client.radiomics.wavelet import Wavelet
 from wardlink_common.arrays import Flags
+from wardlink_common.devices import choose_device, device_setting
 from wardlink_common.errors import DataError
 from wardlink_common.radiomic_names import INTENSITY_CLASSES, SHAPE_CLASS, log_name
 from wardlink_common.study.extraction import Extraction
 
-_MOST_THREADS = 8  # by default; each holds a filtered image
 _LONGEST_SIDE = 60_000  # lengths of runs are counted in 16 bits
-Job = Callable[[], dict[str, float]]
+_WORTH_A_GPU = 2**22  # voxels in the region; a GPU's calls take as long for a small one
 
 
 class Features(dict[str, float]):
@@ -66,15 +63,16 @@ def extract(
         inside = np.ones(voxels.shape, bool)
     else:
         inside = region_of(read_mask(mask, image), settings.label, name_of(mask, "mask"))
-    return extract_scan(Scan(voxels, inside, image.GetSpacing()[::-1]), settings, Cpu, threads)
+    large = voxels.ndim == 3 and np.count_nonzero(inside) >= _WORTH_A_GPU
+    on_gpu = (large or device_setting() == "cuda") and choose_device(gpu_agrees) == "cuda"
+    return extract_scan(Scan(voxels, inside, image.GetSpacing()[::-1]), settings, "cuda" if on_gpu else None, threads)
 
 
-def extract_scan(
-    scan: Scan, settings: Extraction, processor: Callable[[Region], Processor], threads: int | None = None
-) -> Features:
+def extract_scan(scan: Scan, settings: Extraction, torch_device: str | None, threads: int | None = None) -> Features:
+    """With no torch device, compiled loops do the work."""
     features = Features(dict.fromkeys(settings.feature_names(), math.nan))
     if not scan.inside.any():
-        features.reason = "the region is empty"
+        features.reason = "the region is empty" + f": the mask has no label {settings.label}" * bool(settings.label)
         return features
     scan = prepare(scan, settings)
     features.reason = _too_small(scan.inside, settings)
@@ -84,12 +82,16 @@ def extract_scan(
         return features
 
     region = Region(inside, scan.spacing, settings.slice_axis)
-    jobs = _intensity_jobs(scan, settings, processor(region))
+    if torch_device is None:
+        jobs, run = _intensity_jobs(scan, settings, Cpu(region)), on_threads
+    else:
+        from wardlink_client.radiomics.gpu import Gpu
+
+        jobs, run = _intensity_jobs(scan, settings, Gpu(region, torch_device)), within_gpu_memory
     if (kind := SHAPE_CLASS[settings.dimensions]) in settings.features:
         outline = region if settings.shape_of_kept or inside is scan.inside else Region(scan.inside, scan.spacing)
         jobs.append(lambda: _named("original", {kind: shape_features(outline)}))
-    for found in _run(jobs, threads):
-        features.update({name: value for name, value in found.items() if name in features})
+    features.update({name: value for name, value in run(jobs, threads).items() if name in features})
     if missing := [name for name, value in features.items() if math.isnan(value)]:
         features.reason = f"the image or region is too small for {len(missing)} features, such as {missing[0]}"
     return features
@@ -124,7 +126,9 @@ def _intensity_jobs(scan: Scan, settings: Extraction, processor: Processor) -> l
     sigmas = sorted({sigma for sigma in settings.sigmas if fits(voxels.shape, region, sigma)}, reverse=True)
     if "log" in settings.filters and sigmas:
         laplacian = Laplacian(voxels, sigmas[0], processor)
-        jobs += [partial(lambda sigma: describe(log_name(sigma), Sample(laplacian.values(sigma))), sigma) for sigma in sigmas]
+        jobs += [
+            partial(lambda sigma: describe(log_name(sigma), Sample(laplacian.values(sigma))), sigma) for sigma in sigmas
+        ]
 
     original, peak = sample_of(voxels[region.box][region.inside]), _peak(voxels)
 
@@ -153,13 +157,9 @@ def _named(image: str, by_class: dict[str, dict[str, float]]) -> dict[str, float
     return {f"{image}_{kind}_{name}": float(found[name]) for kind, found in by_class.items() for name in found}
 
 
-def _run(jobs: list[Job], threads: int | None) -> Iterable[dict[str, float]]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with (
-        _libraries().limit(limits=1, user_api="blas"),
-        ThreadPoolExecutor(threads or min(cores, _MOST_THREADS)) as pool,
-    ):
-        return list(pool.map(lambda job: job(), jobs))
-
-
-_libraries = cache(ThreadpoolController)
+def gpu_agrees(torch_device: str = "cuda") -> bool:
+    """Whether every feature of a small made-up scan is the same there as from the compiled loops."""
+    random = np.random.default_rng(0)
+    scan = Scan(random.integers(-100, 100, (8, 12, 15), np.int16), random.random((8, 12, 15)) < 0.8, (2.0, 0.9, 0.8))
+    ours, theirs = (list(extract_scan(scan, Extraction(preset="ct"), at).values()) for at in (None, torch_device))
+    return bool(np.allclose(ours, theirs, rtol=1e-9, atol=1e-9))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy import uint64 as index
 from numpy.typing import NDArray
 
@@ -54,71 +55,78 @@ def recurse(
     out_strides: Integers,
     tiles: Floats,
 ) -> None:
-    """Shapes and strides are of (sheets, steps, lanes). A tile is [step, lane], with four more steps at each end."""
-    x, ahead, back = tiles[0], tiles[1], tiles[2]
-    steps, step_stride, lane_stride = shape[1], strides[1], strides[2]
-    out_step_stride, out_lane_stride = out_strides[1], out_strides[2]
-    start, end = 4 * LANES, (steps + 4) * LANES
-    for i in range(len(x)):
-        x[i] = 0
+    """Shapes and strides are of (sheets, steps, lanes).
+
+    Tiles are [step, lane], after four steps that repeat the border: the input, the input backwards, and their outputs.
+    """
+    forwards, backwards, ahead, back = tiles[0], tiles[1], tiles[2], tiles[3]
+    steps, width = shape[1], tiles.shape[1] // (shape[1] + 5)  # LANES, but a constant would be unrolled into scalars
     for sheet in range(shape[0]):
-        for lane in range(0, shape[2], LANES):
-            lanes = min(LANES, shape[2] - lane)
-            at = sheet * strides[0] + lane * lane_stride
-            if lane_stride == 1:
-                for step in range(steps):
-                    for k in range(lanes):
-                        x[index(start + step * LANES + k)] = source[index(at + step * step_stride + k)]
-            else:
-                for step in range(steps):
-                    for k in range(lanes):
-                        x[index(start + step * LANES + k)] = source[index(at + step * step_stride + k * lane_stride)]
-            for k in range(4 * LANES):
-                x[index(k)] = ahead[index(k)] = x[index(start + k % LANES)]
-                x[index(end + k)] = back[index(end + k)] = x[index(end - LANES + k % LANES)]
-
-            for stage in range(5):
-                n0, n1, n2, n3, d1, d2, d3, d4 = _eight(weights, 0, stage)
-                for k in range(LANES if stage < 4 else (stop - 4) * LANES):
-                    i = start + stage * LANES + k
-                    ahead[index(i)] = (
-                        x[index(i)] * n0
-                        + x[index(i - LANES)] * n1
-                        + x[index(i - 2 * LANES)] * n2
-                        + x[index(i - 3 * LANES)] * n3
-                    ) - (
-                        ahead[index(i - LANES)] * d1
-                        + ahead[index(i - 2 * LANES)] * d2
-                        + ahead[index(i - 3 * LANES)] * d3
-                        + ahead[index(i - 4 * LANES)] * d4
-                    )
-                n0, n1, n2, n3, d1, d2, d3, d4 = _eight(weights, 1, stage)
-                for k in range(LANES if stage < 4 else (steps - first - 4) * LANES):
-                    i = end - 1 - stage * LANES - k
-                    back[index(i)] = (
-                        x[index(i + LANES)] * n0
-                        + x[index(i + 2 * LANES)] * n1
-                        + x[index(i + 3 * LANES)] * n2
-                        + x[index(i + 4 * LANES)] * n3
-                    ) - (
-                        back[index(i + LANES)] * d1
-                        + back[index(i + 2 * LANES)] * d2
-                        + back[index(i + 3 * LANES)] * d3
-                        + back[index(i + 4 * LANES)] * d4
-                    )
-
-            at = sheet * out_strides[0] + lane * out_lane_stride
-            for step in range(stop - first):
-                i, to = start + (first + step) * LANES, at + step * out_step_stride
-                if out_lane_stride == 1:
-                    for k in range(lanes):
-                        out[index(to + k)] = ahead[index(i + k)] + back[index(i + k)]
-                else:
-                    for k in range(lanes):
-                        out[index(to + k * out_lane_stride)] = ahead[index(i + k)] + back[index(i + k)]
+        for lane in range(0, shape[2], width):
+            lanes = min(width, shape[2] - lane)
+            _load(source[sheet * strides[0] + lane * strides[2] :], steps, strides[1], lanes, strides[2], forwards)
+            for step in range(4, steps + 4):
+                for k in range(width):
+                    backwards[index((steps + 7 - step) * LANES + k)] = forwards[index(step * LANES + k)]
+            _recurse_tile(forwards, ahead, weights[0], np.int64(0), stop)
+            _recurse_tile(backwards, back, weights[1], np.int64(LANES), steps - first)
+            for step in range(first + 4, stop + 4):
+                for k in range(width):
+                    ahead[index(step * LANES + k)] += back[index((steps + 7 - step) * LANES + k)]
+            target = out[sheet * out_strides[0] + lane * out_strides[2] :]
+            _store(ahead[(first + 4) * LANES :], stop - first, out_strides[1], lanes, out_strides[2], target)
 
 
 @kernel
-def _eight(weights: Floats, way: int, stage: int) -> tuple[float, ...]:
-    w = weights[way, stage]
-    return w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]
+def _load(source: NDArray[Any], steps: int, step_stride: int, lanes: int, lane_stride: int, tile: Floats) -> None:
+    whole = 0 if lane_stride == 1 else lanes & -8
+    for group in range(0, whole, 8):  # more lines at once would evict each other from the cache
+        for step in range(steps):
+            at = group * lane_stride + step * step_stride
+            for k in range(8):
+                tile[index((step + 4) * LANES + group + k)] = source[index(at + k * lane_stride)]
+    for step in range(steps):
+        if lane_stride == 1:
+            for k in range(lanes):
+                tile[index((step + 4) * LANES + k)] = source[index(step * step_stride + k)]
+        else:
+            for k in range(whole, lanes):
+                tile[index((step + 4) * LANES + k)] = source[index(step * step_stride + k * lane_stride)]
+
+
+@kernel
+def _store(tile: Floats, steps: int, step_stride: int, lanes: int, lane_stride: int, out: Singles) -> None:
+    """One of the strides is 1."""
+    if lane_stride == 1:
+        for step in range(steps):
+            for k in range(lanes):
+                out[index(step * step_stride + k)] = tile[index(step * LANES + k)]
+    else:
+        for block in range(0, steps, 64):
+            for k in range(lanes):
+                for step in range(block, min(block + 64, steps)):
+                    out[index(k * lane_stride + step)] = tile[index(step * LANES + k)]
+
+
+@kernel
+def _recurse_tile(x: Floats, y: Floats, weights: Floats, lag: int, steps: int) -> None:
+    for step in range(4):
+        for k in range(LANES):
+            x[index(step * LANES + k)] = y[index(step * LANES + k)] = x[index(4 * LANES + k)]
+    for stage in range(5):
+        w = weights[stage]
+        n0, n1, n2, n3, d1, d2, d3, d4 = w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]
+        for k in range(LANES if stage < 4 else (steps - 4) * LANES):
+            i = (stage + 4) * LANES + k
+            j = i - lag
+            y[index(i)] = (
+                x[index(j)] * n0
+                + x[index(j - LANES)] * n1
+                + x[index(j - 2 * LANES)] * n2
+                + x[index(j - 3 * LANES)] * n3
+            ) - (
+                y[index(i - LANES)] * d1
+                + y[index(i - 2 * LANES)] * d2
+                + y[index(i - 3 * LANES)] * d3
+                + y[index(i - 4 * LANES)] * d4
+            )

@@ -23,10 +23,8 @@ class Pool:
             return np.empty(shape, dtype)
         with self._lock:
             fitting = [(len(block), at) for at, block in enumerate(self._free) if len(block) >= size]
-            if fitting:
-                block = self._free.pop(min(fitting)[1])
-            else:
-                block = np.empty(size, np.uint8)
+            # Spare pages cost nothing until a larger array uses them.
+            block = self._free.pop(min(fitting)[1]) if fitting else np.empty(size * 3 // 2, np.uint8)
         array = np.frombuffer(block[:size].data, dtype)
         weakref.finalize(array, self._free.append, block)
         return array.reshape(shape)

@@ -48,19 +48,23 @@ def count_across(
     keys: Counts,
     table: Counts,
 ) -> None:
-    cells, width, held = table.reshape(-1), table.shape[1], 0
+    cells, width, last, held = table.reshape(-1), np.uint16(table.shape[1]), np.uint16(top), 0
+    piece = min(max(offset & -STRIDE, STRIDE), BATCH)  # vector code needs a piece not to depend on itself
     for run in range(len(starts)):
-        start = starts[run]
-        for k in range((lengths[run] + STRIDE - 1) & -STRIDE):
-            level, before = grid[index(start + k)], grid[index(start + k - offset)]
-            longer = np.uint16(repeats[index(start + k - offset)] + 1)
-            repeats[index(start + k)] = longer if level == before else np.uint16(0)
-            keys[index(held + k)] = level * width + (top + longer if level == before else before)
-        held += lengths[run]
-        if held >= BATCH or run == len(starts) - 1:
-            for k in range(held):
-                cells[keys[k]] += 1
-            held = 0
+        start, stop = starts[run], starts[run] + lengths[run]
+        while start < stop:
+            length = min(piece, stop - start)
+            for k in range((length + STRIDE - 1) & -STRIDE):
+                level, before = grid[index(start + k)], grid[index(start + k - offset)]
+                longer = np.uint16(repeats[index(start + k - offset)] + 1)
+                repeats[index(start + k)] = longer if level == before else np.uint16(0)
+                keys[index(held + k)] = level * width + (np.uint16(last + longer) if level == before else before)
+            start += length
+            held += length
+            if held >= BATCH or run == len(starts) - 1:
+                for k in range(held):
+                    cells[keys[k]] += 1
+                held = 0
 
 
 @kernel
@@ -76,7 +80,8 @@ def compare_neighbours(
 ) -> None:
     """Bit d of `alike` tells that the voxel offsets[d] earlier has the same level.
 
-    Tallies[level, dependence] are the voxels, and the sum of their distances from their neighbours' mean.
+    Tallies[level, dependence, copy] are the voxels, and the sum of their distances from their neighbours' mean.
+    Voxels take the four copies in turn, so that one sum need not wait for the last.
     """
     sums, keys, cells, done = scratch[0], scratch[1], tallies.reshape(-1), 0
     for run in range(len(starts)):
@@ -95,7 +100,7 @@ def compare_neighbours(
         for k in range(rounded):
             level, total, number = grid[index(start + k)], np.int32(sums[k] & 0x3FFFF), np.int32(sums[k] >> 18 & 31)
             gaps[k] = abs(np.int32(level * number - total)) / max(number, np.int32(1))
-            keys[k] = level * 64 + (sums[k] >> 23) * 2
+            keys[k] = level * 256 + (sums[k] >> 23) * 8 + (k & 3) * 2
         for k in range(lengths[run]):
             cells[keys[k]] += 1
             cells[index(keys[k] + 1)] += gaps[k]
