@@ -68,7 +68,7 @@ class Risks:
     def by_state(self) -> Floats:
         """(2, rows): the weights of the events, and of the non-events."""
         event = self.outcomes.event_by_horizon
-        return np.stack([event, ~event]) * self.weights
+        return np.stack([self.weights * event, self.weights * ~event])
 
 
 def answers_about_risks(kind: type[Kind]) -> Callable[[Callable[[Kind, Risks], Floats]], None]:

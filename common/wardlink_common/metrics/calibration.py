@@ -85,7 +85,7 @@ def _logistic(
 
     def derivatives(coefficients: Floats) -> tuple[float, Floats, Floats]:
         predictor = offset + design @ coefficients
-        fitted, value = expit(predictor), weights @ (np.logaddexp(0, predictor) - event * predictor)
+        fitted, value = expit(predictor), float(weights @ (np.logaddexp(0, predictor) - event * predictor))
         return value, (weights * (fitted - event)) @ design, (design.T * (weights * fitted * (1 - fitted))) @ design
 
     if (found := _newton(derivatives, design.shape[1])) is None:
@@ -102,7 +102,7 @@ def _newton(derivatives: Derivatives, size: int) -> Regression | None:
     for _ in range(60):
         if np.linalg.eigvalsh(information)[0] < 1e-8 or np.abs(coefficients).max() > LARGEST_COEFFICIENT:
             return None
-        inverse = np.linalg.inv(information)
+        inverse = np.asarray(np.linalg.inv(information), np.float64)
         step = -inverse @ gradient
         if np.abs(step).max() < 1e-8:
             return coefficients + step, inverse

@@ -57,7 +57,7 @@ def measure_risks(outcomes: Outcomes, risk: Floats, weights: Floats, patient: In
     event = outcomes.event_by_horizon
 
     def mean(values: Floats | Flags) -> tuple[float, float]:
-        average = weights @ values / len(values)
+        average = float(weights @ values) / len(values)
         return average, float(standard_error(weights * (values - average) / len(values), patient))
 
     observed, error = mean(event)

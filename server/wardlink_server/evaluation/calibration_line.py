@@ -30,7 +30,7 @@ def solve_line(gradients: Floats, survival: bool, precision: Precision) -> dict[
             point = _CALIBRATED.copy()
             point[free] = values
             found = np.array(
-                [[splines[part].ev(*point, *order) for order in ((0, 0), (1, 0), (0, 1))] for part in parts]
+                [[splines[part].ev(point[0], point[1], *order) for order in ((0, 0), (1, 0), (0, 1))] for part in parts]
             )
             return found[:, 0], found[:, 1:][:, free]
 

@@ -28,7 +28,7 @@ def pool(estimates: Sequence[Estimate]) -> dict[str, Any] | None:
     typical = (sites - 1) * precisions.sum() / (precisions.sum() ** 2 - precisions @ precisions)
 
     def interval(degrees: int, spread: float) -> list[float | None]:
-        reach = stdtrit(degrees, 0.975) * math.sqrt(spread)
+        reach = float(stdtrit(degrees, 0.975)) * math.sqrt(spread)
         return [restore(mean + sign * reach, scale) if degrees else None for sign in (-1, 1)]
 
     ends = *interval(sites - 1, variance), *interval(sites - 2, variance + between)
