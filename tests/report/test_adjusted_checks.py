@@ -10,6 +10,7 @@ from lifelines import CoxPHFitter
 from scipy import stats
 from statsmodels.duration.hazard_regression import PHReg
 
+import wardlink
 from support import cohort, run_job, study_for
 from wardlink_client.answers.adjusted import cox_score_residuals
 from wardlink_common.adjusted.choice import adjusted_results
@@ -129,7 +130,12 @@ def test_score_residuals_add_up_to_the_gradient_with_ties(seed):
     np.testing.assert_allclose(cox_score_residuals(Outcomes(time, event, 8), scores, design + 5), residuals, atol=1e-9)
 
 
-def test_terms_that_screening_chose_get_no_p_value():
-    _, found = adjusted(cohort(patients=300, columns=70), learners={"select": {"tests": 0.01}})
+def test_terms_that_screening_chose_get_no_p_value(tmp_path):
+    table = cohort(patients=300, columns=70)
+    study = study_for(table, cross_site=False).model_dump(exclude_defaults=True)
+    study["learners"] = {"use": ["cox"], "select": {"tests": 0.01}}
+    done = wardlink.simulate(study, table, site_column="site", out=tmp_path)
+    found = done.coefficients.set_index("term")
     assert {"x0", "x1"} <= set(found.index) and len(found) < 15
-    assert found.screened.all() and found.p.isna().all() and found.se.notna().all()
+    assert found.p.isna().all() and found.se.notna().all()
+    assert "<td>screened</td>" in (tmp_path / "report.html").read_text()

@@ -1,20 +1,64 @@
-"""Which terms the adjusted model takes: those named in advance, and those that screening keeps."""
+"""Which terms the adjusted model takes: those named in advance, and those that screening or selection keeps."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from wardlink_common.adjusted.fit import fit_adjusted, too_wide
 from wardlink_common.arrays import Integers
-from wardlink_common.ensemble.members import prepare_training
 from wardlink_common.federation import Federation
+from wardlink_common.imaging.screening import screen_images
+from wardlink_common.learners.training import Training
 from wardlink_common.preprocessing.survey import Survey
 from wardlink_common.questions.base import Rows
 
+MOST_SELECTED = 30
+
 
 async def adjusted_results(federation: Federation, rows: Rows, survey: Survey) -> dict[str, Any]:
+    """The features that the study names, or else its clinical ones and the image features that screening keeps."""
+    named, screened = _named_terms(federation, survey), np.zeros(0, np.int64)
+    if not federation.study.report.adjust_for and not too_wide(federation, rows, survey, named):
+        screened = np.setdiff1d(await screen_images(federation, rows, survey, survey.usable), named)
+        if too_wide(federation, rows, survey, np.union1d(named, screened)):
+            screened = screened[:0]
+    return await _results(federation, rows, survey, named, screened)
+
+
+async def adjusted_after_selection(
+    federation: Federation, rows: Rows, survey: Survey, folds: list[Training]
+) -> dict[str, Any]:
+    """For a study too wide for `adjusted_results`: the key `adjusted`, from the features that most folds selected."""
+    study = federation.study
+    wide = too_wide(federation, rows, survey, _named_terms(federation, survey))
+    if not wide or study.report.adjust_for or study.learners.select is None:
+        return {}
+    kept = Counter(name for training in folds for name in training.columns.by_feature())
+    named = _terms_of(survey, (name for pair in study.report.interactions for name in pair))
+    selected = _terms_of(survey, (name for name, count in kept.most_common(MOST_SELECTED) if 2 * count > len(folds)))
+    if not len(selected):
+        return {}
+    return {"adjusted": await _results(federation, rows, survey, named, np.setdiff1d(selected, named))}
+
+
+def _terms_of(survey: Survey, features: Iterable[str]) -> Integers:
+    wanted = set(features)
+    return np.flatnonzero([term.feature in wanted for term in survey.terms])
+
+
+def _named_terms(federation: Federation, survey: Survey) -> Integers:
+    report = federation.study.report
+    features = report.adjust_for or [term.feature for term in survey.terms if term.group == "clinical"]
+    return _terms_of(survey, [*features, *(name for pair in report.interactions for name in pair)])
+
+
+async def _results(
+    federation: Federation, rows: Rows, survey: Survey, named: Integers, screened: Integers
+) -> dict[str, Any]:
     """A screened term was chosen by looking at these same outcomes, so a p-value for it would be too small."""
-    terms, screened = await _choose_terms(federation, rows, survey)
+    terms = np.union1d(named, screened)
     adjusted = await fit_adjusted(federation, rows, survey, terms)
     chosen = {survey.terms[index].name for index in screened}
     sds = {survey.terms[index].name: float(survey.sd[index]) for index in terms if not survey.is_flag[index]}
@@ -31,22 +75,3 @@ async def adjusted_results(federation: Federation, rows: Rows, survey: Survey) -
             for row in adjusted.coefficients
         ],
     }
-
-
-async def _choose_terms(federation: Federation, rows: Rows, survey: Survey) -> tuple[Integers, Integers]:
-    """All the model's terms, and the screened ones among them."""
-    report = federation.study.report
-
-    def terms_of(features: set[str]) -> Integers:
-        return np.flatnonzero([term.feature in features for term in survey.terms])
-
-    paired = {name for pair in report.interactions for name in pair}
-    clinical = {term.feature for term in survey.terms if term.group == "clinical"}
-    named = terms_of(paired | set(report.adjust_for or clinical))
-    base = terms_of(paired) if too_wide(federation, rows, survey, named) else named
-    if report.adjust_for or not len(np.setdiff1d(survey.usable, base)):
-        return named, named[:0]
-    training = await prepare_training(federation, rows, survey, survey.usable)
-    screened = np.setdiff1d(terms_of({term.feature for term in training.columns.terms}), base)
-    terms = np.union1d(base, screened)
-    return (named, named[:0]) if too_wide(federation, rows, survey, terms) else (terms, screened)

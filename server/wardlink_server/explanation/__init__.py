@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from wardlink_common.adjusted.choice import adjusted_after_selection
 from wardlink_common.ensemble.training import Trained
 from wardlink_common.federation import Federation
 from wardlink_common.preprocessing.survey import Survey
@@ -21,12 +22,16 @@ from wardlink_server.explanation.trees import tree_importance
 
 
 async def explain_model(federation: Federation, survey: Survey, trained: Trained) -> dict[str, Any]:
-    """The keys `explanation` and `risk_groups` of results.json, as far as the study has them."""
+    """The keys `explanation` and `risk_groups` of results.json, and `adjusted` where that had to wait for selection."""
     rows = Rows(sites=federation.study.training_sites(federation.sites))
-    explanation, curves = await federation.both(
-        _explanation(federation, rows, survey, trained), risk_group_curves(federation, rows, trained)
+    explanation, curves, adjusted = await federation.gather(
+        [
+            _explanation(federation, rows, survey, trained),
+            risk_group_curves(federation, rows, trained),
+            adjusted_after_selection(federation, rows, survey, trained.folds),
+        ]
     )
-    return explanation | curves
+    return explanation | curves | adjusted
 
 
 async def _explanation(federation: Federation, rows: Rows, survey: Survey, trained: Trained) -> dict[str, Any]:
