@@ -101,7 +101,7 @@ def _check_size(ids: tuple[str, ...], site: SiteColumns, policy: Policy) -> None
 def _in_order(rows: StudyRows, time: Floats, event: Flags, usable: Flags, study: Study) -> Cohort:
     names = np.array(rows.ids, str)
     ties: tuple[Floats, ...] = (rows.prediction_time,)
-    if study.rows_per_patient > 1:  # any fixed mixture of the terms orders one patient's rows
+    if study.rows_per_patient > 1 and not study.daily:  # any fixed mixture of the terms orders one patient's rows
         ties = (np.nan_to_num(rows.terms) @ np.cos(np.arange(rows.terms.shape[1])), *ties)
     order = np.lexsort((*ties, names, ~event, time))
     order = order[usable[order]]

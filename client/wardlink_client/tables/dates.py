@@ -55,8 +55,8 @@ def has_zone(column: Column) -> bool:
 
 def lacks_clock(column: Column, days: Floats) -> Flags:
     """Where only a date is known. A column that is midnight throughout has no times either."""
-    midnight = days % 1 == 0
-    if np.any(days % 1 > 0):
+    midnight = np.floor(days) == days
+    if not np.all(midnight | np.isnan(days)):
         written = column.take(np.flatnonzero(midnight)).written()
         midnight[midnight] = ~flags(pc.match_substring(written, ":"))
     return np.asarray(midnight)

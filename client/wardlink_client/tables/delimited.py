@@ -119,8 +119,8 @@ def _parse(body: Any, layout: _Layout, width: int, label: str) -> tuple[tuple[An
         )
     except pa.ArrowInvalid as error:
         raise DataError(ragged[0] if ragged else f"{label}: not a table: {str(error)[:200]}.") from error
-    rows = np.delete(np.arange(len(parsed) + len(skipped)), skipped) + layout.first_row + 1
+    rows = np.arange(layout.first_row + 1, layout.first_row + 1 + len(parsed) + len(skipped))
     columns, parsed = parsed.columns, None
     for position in range(width):  # one at a time, so that the table is never held twice
         columns[position] = columns[position].combine_chunks()
-    return tuple(columns), rows
+    return tuple(columns), np.delete(rows, skipped) if skipped else rows

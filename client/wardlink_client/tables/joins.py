@@ -47,7 +47,8 @@ class JoinedTable:
         values, codes = self.table.column(self.join.variable or "").distinct(keep_markers=True)
         numbers: dict[str, int] = {}
         merged = [numbers.setdefault(heading(value), len(numbers)) for value in values]
-        return numbers, np.array([*merged, -1], np.int32)[codes]
+        narrow = np.min_scalar_type(-len(numbers) - 2)  # narrow integers sort in linear time
+        return numbers, np.array([*merged, -1], narrow)[codes]
 
     @property
     def names(self) -> list[str]:
@@ -97,16 +98,17 @@ class Link:
                 raise DataError(
                     f"{column.label}: only one of '{column.name}' and '{start.name}' has a time zone. Make them alike."
                 )
-            days += (1 - 1 / SECONDS) * lacks_clock(column, days)  # it may be from the last second of that day
+            days[lacks_clock(column, days)] += 1 - 1 / SECONDS  # it may be from the last second of that day
             days -= read_dates(start)[self.owner]
-        return np.asarray(np.ceil(np.round(days * SECONDS, 3)))
+        days *= SECONDS  # in place, since a long table's temporaries cost more than its arithmetic
+        return np.asarray(np.ceil(np.round(days, 3, out=days), out=days))
 
     @cached_property
     def _by_variable(self) -> tuple[Integers, Integers]:
         numbers, codes = self.joined.variables
-        own = codes[self.rows].astype(np.min_scalar_type(-len(numbers) - 1))  # narrow integers sort in linear time
+        own = codes[self.rows]
         order = np.argsort(own, kind="stable")
-        return order, np.searchsorted(own[order], np.arange(len(numbers) + 1))
+        return order, np.searchsorted(own, np.arange(len(numbers) + 1, dtype=own.dtype), sorter=order)
 
     def entries(self, name: str) -> Entries:
         table, join = self.joined.table, self.joined.join
@@ -128,10 +130,10 @@ def pair_rows(main: Integers, other: Integers, label: str) -> tuple[Integers, In
     sharing = np.bincount(main[main >= 0], minlength=1)
     order = np.argsort(main, kind="stable")[np.sum(main < 0) :]
     rows = np.flatnonzero(other >= 0)
-    first = (np.cumsum(sharing) - sharing)[other[rows]]
+    keys, starts = other if len(rows) == len(other) else other[rows], np.cumsum(sharing) - sharing
     if sharing.max() <= 1:
-        return rows, order[first]
-    copies = sharing[other[rows]]
+        return rows, np.append(order, -1)[starts][keys]
+    first, copies = starts[keys], sharing[keys]
     limits.check_limit(label, copies.sum(), limits.ROWS, "rows once it is joined")
     return np.repeat(rows, copies), order[np.repeat(first, copies) + places_in_runs(copies)]
 

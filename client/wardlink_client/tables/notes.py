@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import SupportsInt
 
 from wardlink_common.errors import DataError
 
@@ -21,7 +22,7 @@ class Notes:
         self._counts: dict[tuple[str, str], tuple[int, str]] = {}
         self._problems: dict[str, None] = {}
 
-    def count(self, description: str, number: int, source: str = "", place: str = "") -> None:
+    def count(self, description: str, number: SupportsInt, source: str = "", place: str = "") -> None:
         """The description leaves the site, so it holds only fixed text and words of the study.
 
         A later count from the same source replaces the earlier one, so reading twice counts once.

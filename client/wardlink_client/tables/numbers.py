@@ -82,7 +82,7 @@ class _Marks:
         written = "," if "," in text else "."
         if written in self.grouping:
             return None if written in self.decimal else _OTHER[written]
-        return written if (self.decimal or {usual}) == {written} else None
+        return written if (self.decimal or set(usual or "")) == {written} else None
 
 
 def _read_spelt(column: Column, advice: str) -> Floats:

@@ -18,6 +18,7 @@ from wardlink_client.tables import limits
 from wardlink_client.tables.delimited import read_delimited, to_utf8
 from wardlink_client.tables.mapping import Format
 from wardlink_client.tables.table import Cells, Column, Table, flags
+from wardlink_common.arrays import Flags
 from wardlink_common.errors import DataError
 
 TableSource = pd.DataFrame | str | PathLike[str]
@@ -70,12 +71,16 @@ def _read_bytes(path: Path, label: str) -> bytes:
     return content
 
 
+def _is_blank(cells: Cells) -> Flags:
+    return flags(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)))
+
+
 def _without_filler(table: Table) -> Table:
     """Empty rows go. A row of totals would pass for a patient."""
-    empty = np.arange(len(table))
-    for cells in table.columns:
+    empty = np.flatnonzero(_is_blank(table.columns[0])) if table.columns else np.arange(0)
+    for cells in table.columns[1:]:
         if len(empty):
-            empty = empty[flags(pc.equal(pc.utf8_trim_whitespace(cells.take(empty)), ""))]
+            empty = empty[_is_blank(cells.take(empty))]
     if len(empty):
         table = table.take(np.delete(np.arange(len(table)), empty))
     for name, cells in zip(table.names[:2], table.columns[:2], strict=False):

@@ -75,7 +75,7 @@ class Windows:
         if summary in _STEPS_BACK:
             return self.values[np.where(count >= _STEPS_BACK[summary], self.high - _STEPS_BACK[summary], -1)]
         if summary == "mean":
-            return self._reduce(np.add) / np.maximum(count, 1)
+            return np.asarray(self._reduce(np.add) / np.maximum(count, 1))
         side = worst if summary == "worst" else summary
         if isinstance(side, float):
             lowest, highest = self._reduce(np.minimum), self._reduce(np.maximum)

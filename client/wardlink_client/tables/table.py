@@ -89,7 +89,7 @@ class Column:
 
     def take(self, positions: Integers) -> Self:
         """A position of -1 gives an empty cell."""
-        if len(positions) == len(self) and np.array_equal(positions, np.arange(len(self))):
+        if len(positions) == len(self) and np.all(positions[1:] > positions[:-1]) and np.all(positions[:1] == 0):
             return self
         absent = positions < 0
         cells = self.cells.take(pa.array(positions, mask=absent))

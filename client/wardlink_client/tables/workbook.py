@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
-import openpyxl
+import openpyxl  # type: ignore[import-untyped]
 import pyarrow as pa
 
 from wardlink_client.tables import limits

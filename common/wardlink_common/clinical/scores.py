@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wardlink_common.arrays import Flags, Floats
 
@@ -15,7 +16,7 @@ def _grade(*conditions: Flags) -> Floats:
     return np.asarray(np.max([points * holds for points, holds in enumerate(conditions, 1)], axis=0), np.float64)
 
 
-def _total(*points: Floats | Flags) -> Floats:
+def _total(*points: ArrayLike) -> Floats:
     return np.asarray(np.sum(points, axis=0), np.float64)
 
 

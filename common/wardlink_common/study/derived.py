@@ -1,7 +1,8 @@
 """The study's [derived] and [comorbidities] tables: columns that are worked out from others."""
 
+import operator
 from datetime import date
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -39,7 +40,7 @@ class Derivation(Section):
             raise ValueError("'bands' and 'periods' need 'at', the list of cut points, and nothing else takes it")
         if self.at and isinstance(self.at[0], date) != bool(self.periods):
             raise ValueError("'at' must hold numbers for 'bands', and dates such as 2021-03-01 for 'periods'")
-        if list(self.at) != sorted(set(self.at)):
+        if not all(starmap(operator.lt, pairwise(self.at))):
             raise ValueError("'at' must be in rising order")
         if self.names and len(self.names) != len(self.at) + 1:
             raise ValueError("'names' must have one more entry than 'at'")
