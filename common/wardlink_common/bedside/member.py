@@ -10,11 +10,11 @@ from wardlink_common.bedside.points import Points, fit_points, fit_points_score
 from wardlink_common.ensemble.members import centre_scores, fit_member
 from wardlink_common.ensemble.model import Member
 from wardlink_common.learners.training import Training
-from wardlink_common.models.base import FoldModel
+from wardlink_common.models.base import FoldModel, Sum
 
 
-async def fit_bedside(folds: list[Training], whole: Training) -> tuple[Member, Card | None]:
-    """There is no card if no feature has two bands of enough patients."""
+async def fit_bedside(folds: list[Training], whole: Training) -> tuple[Member, Card]:
+    """The card is empty if no feature has two bands of enough patients."""
     federation = whole.federation
 
     async def itemised(training: Training) -> tuple[Training, list[Item]]:
@@ -29,8 +29,10 @@ async def fit_bedside(folds: list[Training], whole: Training) -> tuple[Member, C
         return training, items, await fit_points(training) if items else {}
 
     member, (training, items, scores) = await federation.both(cross_validate(), fit_whole())
-    if member.setting not in scores:
-        return member, None
-    points, preprocessing = scores[member.setting], training.columns.preprocessing
+    preprocessing = training.columns.preprocessing
+    if not items:
+        blank = FoldModel(preprocessing=preprocessing, scorer=Sum())
+        return member.replace(refit=blank), Card([], blank, 0)
+    points = scores.get(member.setting, next(iter(scores.values())))  # the folds may have been too small to tune
     refit, _ = await centre_scores(training, FoldModel(preprocessing=preprocessing, scorer=points.scorer()))
     return member.replace(refit=refit), draw_card(federation.study, items, points.per_flag, preprocessing)

@@ -13,6 +13,6 @@ async def describe_training(federation: Federation, trained: Trained) -> dict[st
     notes, found = trained.folds[0].notes if trained.folds else {}, {}
     if "steps" in notes:
         found["selection"] = describe_selection(trained.folds)
-    if notes.get("card") is not None:
+    if "card" in notes:
         found["bedside"] = await describe_card(federation, notes["card"])
     return found

@@ -14,6 +14,7 @@ from wardlink_common.preprocessing.steps import Preprocessing
 from wardlink_common.questions.base import Layout, Release
 from wardlink_common.questions.fitting import LossQuestion
 from wardlink_common.records import Shared
+from wardlink_common.study import Study
 
 MOST_CUTS = 7
 GRADIENT_LIMIT = 2.0
@@ -68,6 +69,9 @@ class TreeCells(LossQuestion):
         if np.bitwise_count(self.cuts).max() > MOST_CUTS:
             raise ValueError(f"a column may have at most {MOST_CUTS} cuts")
         return self
+
+    def allowed_in(self, study: Study) -> bool:
+        return super().allowed_in(study) and (self.grove.target is None or study.learners.impute == "trees")
 
     @cached_property
     def first_cells(self) -> Integers:
