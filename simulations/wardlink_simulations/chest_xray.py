@@ -1,10 +1,8 @@
 """Generated frontal chest X-rays, in which lung damage shows as patchy texture. No patient is behind them."""
 
-import io
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from wardlink_common.arrays import Bytes
@@ -29,9 +27,3 @@ def chest_xray(random: np.random.Generator, damage: float, scanner: Scanner, siz
     opacities = 0.35 * damage * np.clip(patches / patches.std() + 0.5, 0, 1.5)
     image = gaussian_filter(np.where(lungs, 0.2 + ribs + opacities, 0.05 + 0.65 * body), scanner.blur)
     return np.asarray(255 * np.clip(image + random.normal(0, scanner.noise, x.shape), 0, 1), np.uint8)
-
-
-def png_bytes(pixels: Bytes) -> bytes:
-    content = io.BytesIO()
-    Image.fromarray(pixels).save(content, "PNG")
-    return content.getvalue()

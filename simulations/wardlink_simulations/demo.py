@@ -98,8 +98,14 @@ def demo_tables(seed: int) -> dict[str, pd.DataFrame]:
     return {name: hospital_table(name, hospital, random) for name, hospital in HOSPITALS.items()}
 
 
-def write_demo(folder: Path, seed: int) -> tuple[Path, list[Path]]:
+def write_demo(folder: Path, seed: int, images: bool = False) -> tuple[Path, list[Path]]:
     """The paths of the study file and of the hospitals' tables."""
-    tables = {folder / f"{name}.csv": csv_bytes(table) for name, table in demo_tables(seed).items()}
-    write_atomically({folder / "study.toml": STUDY.encode(), **tables})
+    study, frames = STUDY, demo_tables(seed)
+    if images:
+        from wardlink_simulations.demo_scans import IMAGES, with_scans  # SimpleITK is slow to import
+
+        study += IMAGES
+        frames = {name: with_scans(name, frame, folder, seed) for name, frame in frames.items()}
+    tables = {folder / f"{name}.csv": csv_bytes(frame) for name, frame in frames.items()}
+    write_atomically({folder / "study.toml": study.encode(), **tables})
     return folder / "study.toml", list(tables)

@@ -1,0 +1,52 @@
+"""Scans for the demo's patients. They show lung damage, which bears on death and which no column records."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import SimpleITK as sitk
+
+from wardlink_common.errors import WardlinkError
+from wardlink_common.losses.binary import expit
+from wardlink_simulations.chest_phantom import chest_phantom
+from wardlink_simulations.chest_xray import Scanner, chest_xray
+
+IMAGES = """
+# The column `xray` holds the path of a chest X-ray, or nothing. So does `ct`.
+[images.xray]
+extraction = { filters = ["original", "wavelet"] }  # leave this out for all 1,311 features
+
+[images.ct]
+features = ["burden", "opacity"]
+extraction = { filters = ["original"] }  # leave this out for all 1,691 features
+
+[images.screening]
+rule = "p"  # the default, "fdr", needs more CTs than there are here
+most = 4
+"""
+XRAY_SHARE = 0.4
+CT_SHARE = 0.08
+CT_SHAPE = (20, 36, 44)
+
+
+def with_scans(hospital: str, table: pd.DataFrame, folder: Path, seed: int) -> pd.DataFrame:
+    """Writes the scans under `folder`, and returns the table with their paths."""
+    random = np.random.default_rng([abs(seed), *hospital.encode()])
+    scanner = Scanner(blur=random.uniform(0.4, 0.6), noise=random.uniform(0.008, 0.012))
+    damage = expit(0.8 * random.normal(size=len(table)) + table["died"].to_numpy() - 0.8)
+
+    def write(image: sitk.Image, name: str) -> str:
+        try:
+            (folder / hospital).mkdir(parents=True, exist_ok=True)
+            sitk.WriteImage(image, folder / hospital / name)
+        except (OSError, RuntimeError) as error:
+            raise WardlinkError(f"Cannot write {folder / hospital / name}.") from error
+        return f"{hospital}/{name}"
+
+    xrays, cts = [""] * len(table), [""] * len(table)
+    for row, stay in enumerate(table["stay_id"]):
+        if random.random() < XRAY_SHARE:
+            xrays[row] = write(sitk.GetImageFromArray(chest_xray(random, damage[row], scanner)), f"{stay}.png")
+        if random.random() < CT_SHARE:
+            cts[row] = write(chest_phantom(int(random.integers(2**32)), damage[row], CT_SHAPE).ct, f"{stay}.nii.gz")
+    return table.assign(xray=xrays, ct=cts)
