@@ -29,7 +29,7 @@ async def fit_risk_curve(federation: Federation, rows: Rows, ensemble: Ensemble,
         information = (sums[1:] + sums[1:].T) / 2 + BEND_RIDGE * np.outer(bend, bend)
         step = _newton_step(gradient, information, np.maximum(lowest - curve.parameters, -1))
         curve = curve.replace(parameters=curve.parameters + step)
-        if np.abs(step).max() < 0.02:
+        if np.abs(step).max() < 0.15:  # Newton then leaves an error of about its square
             break
     return curve
 
