@@ -17,12 +17,7 @@ import SimpleITK as sitk
 import torch
 from covid_scans import read_case
 
-from wardlink_common.policy import Policy
-from wardlink_common.study import load_study
-from wardlink_server.run import run_study
-from wardlink_server.train_segmenter import train_segmenter
-from wardlink_simulations.direct_link import DirectLink
-from wardlink_simulations.sites import simulated_sites
+import wardlink
 
 SOURCES = ("coronacases", "radiopaedia")
 
@@ -39,10 +34,9 @@ def write_cases(data: Path, folder: Path) -> pd.DataFrame:
 
 
 def train(name: str, sites: dict[str, pd.DataFrame], tests: dict[str, pd.DataFrame], plan: dict, seed: int) -> dict:
-    study = load_study({"name": name, "id": "patient", "segmenter": plan, "validation": {"external": list(tests)}})
+    study = {"name": name, "id": "patient", "segmenter": plan, "validation": {"external": list(tests)}}
     started = time.process_time()
-    link = DirectLink(simulated_sites(study, sites | tests, None, Policy(min_patients=3), seed))
-    results = run_study(study, link, seed, task=train_segmenter).results
+    results = wardlink.simulate(study, sites | tests, seed=seed, min_patients=3).results
     report(name, results, "dice", f"{time.process_time() - started:.0f} CPU s")
     return results
 
