@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from wardlink_client.segmentation import inference
+from wardlink_client.segmentation import inference, training
 from wardlink_common import device_gradients, devices
 from wardlink_common.errors import WardlinkError
 from wardlink_common.models.linear import Linear
@@ -62,6 +62,7 @@ def test_running_out_of_memory_shrinks_the_batch():
 
 def test_the_checks_of_the_gpu_pass_on_torchs_cpu_device():
     assert inference.gpu_agrees("cpu")
+    assert training.gpu_agrees("cpu")
     assert device_gradients.gpu_agrees("cpu")
 
 

@@ -1,6 +1,7 @@
 """Lobes from a site's masks or from lungmask. Ours are 1 to 5: right upper, middle and lower; left upper and lower."""
 
 import hashlib
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,8 @@ def lungmask_lobes(hu: NDArray[Any], weights: Path | None, sha256: str | None, d
     if file_sha256(weights) != sha256:
         raise DataError(f"{weights} is not the file of lungmask weights that the study pins: its SHA-256 differs.")
     try:
-        from lungmask import LMInferer
+        with warnings.catch_warnings():  # it would silence our notes too
+            from lungmask import LMInferer
     except ImportError as error:
         raise WardlinkError("lungmask is not installed. Run: pip install 'wardlink[lungmask]'") from error
 

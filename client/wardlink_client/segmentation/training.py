@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wardlink_client.segmentation.inference import build_network, gpu_agrees
+from wardlink_client.segmentation.inference import build_network
 from wardlink_client.segmentation.slices import Slices, network_input
 from wardlink_common.arrays import Bytes, Singles
 from wardlink_common.devices import Processor, choose_device, in_batches
 from wardlink_common.segmenter.pipo_fan import PipoFan
-from wardlink_common.segmenter.weights import SegmenterWeights, flatten_parameters
+from wardlink_common.segmenter.weights import SegmenterDesign, SegmenterWeights, flatten_parameters
 from wardlink_common.study.segmentation import Segmenter, Target
 
 WARM_UP_STEPS = 5
@@ -112,6 +112,19 @@ def _gradients(network: PipoFan, images: Tensor, labels: Tensor, target: Target,
         return torch.autograd.grad(loss, list(network.parameters()))
 
     return [sum(parts[1:], parts[0]) for parts in zip(*in_batches(of_part, len(images), len(images)), strict=True)]
+
+
+def gpu_agrees(device: Processor = "cuda") -> bool:
+    """The two gradients must point the same way, to within what bfloat16 allows."""
+    weights = SegmenterWeights.initial(SegmenterDesign(target="opacities", width=8, size=32), seed=0)
+    images = torch.from_numpy(np.random.default_rng(0).uniform(-1, 1, (2, 3, 32, 32))).float()
+
+    def gradient(place: Processor) -> Tensor:
+        inputs = images.to(place).contiguous(memory_format=torch.channels_last)
+        parts = _gradients(build_network(weights, place), inputs, 255.0 * (inputs[:, 1:2] > 0), "opacities", place)
+        return torch.cat([part.flatten() for part in parts]).cpu()
+
+    return bool(functional.cosine_similarity(gradient("cpu"), gradient(device), 0) > 0.98)
 
 
 def segmentation_loss(logits: Tensor, labels: Tensor, target: Target) -> Tensor:
