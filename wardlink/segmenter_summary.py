@@ -20,4 +20,7 @@ def print_segmenter_summary(results: dict[str, Any], out: Path) -> None:
     console.print(table)
     if results["held_out"] is None and results["external"] is None:
         console.print("No patient was kept out of training, so these figures flatter the network.", soft_wrap=True)
+    tested = results["external"] or results["held_out"] or results["trained_on"]
+    if tested["dice"] < (tested["threshold_dice"] or 0):
+        console.print("The network does worse than the threshold baseline. Train it for longer.", soft_wrap=True)
     console.print(f"Wrote segmenter.safetensors and results.json to {out}", soft_wrap=True)
