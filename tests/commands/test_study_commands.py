@@ -22,13 +22,16 @@ def demo(tmp_path_factory):
 def test_the_demo_writes_the_four_files(demo):
     results = json.loads((demo / "results.json").read_text())
     assert results["held_out"]["ensemble"]["c_index"] > 0.7 and sum(results["weights"].values()) == pytest.approx(1)
+    assert results["imaging"]["cross_validated"]["gain"]["low"] > 0
     assert list(pd.read_csv(demo / "coefficients.csv")) == ["term", "coef", "se", "ratio", "low", "high", "p"]
     assert all(name.endswith((".json", ".npy")) for name in zipfile.ZipFile(demo / "model.wardlink").namelist())
     assert set(re.findall(r'(?:src|href)="(\w+)', (demo / "report.html").read_text())) == {"data"}
 
 
+@pytest.mark.filterwarnings("ignore:no usable")
 def test_predict_keeps_the_order_and_scores_one_patient_as_it_scores_many(demo, tmp_path):
     table = pd.read_csv(demo / "demo-data" / "rural.csv").drop(columns=["days", "died"])[::-1]
+    table[["xray", "ct"]] = table[["xray", "ct"]].map(lambda path: str(demo / "demo-data" / path), na_action="ignore")
     table.to_csv(tmp_path / "new.csv", index=False)
     wardlink_command(
         "predict", demo / "model.wardlink", tmp_path / "new.csv", "--out", tmp_path / "r.csv", "--learners"
