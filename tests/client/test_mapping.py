@@ -146,6 +146,8 @@ def test_time_to_event_from_dates():
     assert read(table, study(outcome={"start": "admitted"})).time.tolist() == [0, 3, 4, 366]
     with pytest.raises(DataError, match=r"row 2: .*before the date of admission"):
         read(table.assign(admitted="2020-02-28"), study(outcome={"start": "admitted"}))
+    with pytest.raises(DataError, match="dates stored as numbers"):
+        read(table.assign(days=43900), study(outcome={"start": "admitted"}))
     with pytest.raises(DataError, match="Name its column as 'start'"):
         read(table, study())
 

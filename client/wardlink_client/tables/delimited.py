@@ -116,6 +116,7 @@ def _parse(body: Any, layout: _Layout, width: int, label: str) -> tuple[tuple[An
                 invalid_row_handler=odd_row,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            memory_pool=pa.system_memory_pool(),  # Arrow's own pool spends longer in the kernel than in parsing
         )
     except pa.ArrowInvalid as error:
         raise DataError(ragged[0] if ragged else f"{label}: not a table: {str(error)[:200]}.") from error

@@ -13,6 +13,9 @@ from wardlink_client.tables.variables import Variables
 from wardlink_common.arrays import Flags, Floats
 from wardlink_common.study.outcome import PER_DAY, Outcome
 
+EARLIEST_SERIAL_DATE = 7000
+"""Counted from 1970, as by R, this is 1989. Spreadsheets count from 1900."""
+
 
 @dataclass(frozen=True)
 class Endings:
@@ -42,6 +45,8 @@ def read_time(variables: Variables, name: str) -> Floats:
     if (column.is_numeric and not site.has_start) or not looks_like_dates(column):
         time = variables.numbers(name, unit)
         column.refuse(time < 0, "a time cannot be negative.")
+        if site.has_start and not (time < EARLIEST_SERIAL_DATE).any():
+            column.refuse(~np.isnan(time), "these look like dates stored as numbers. Format the cells as dates.")
         return time
     start, end = read_dates(site.start())[variables.index], read_dates(column)
     # An ending with only a date may fall on the day of an admission that has a time.
