@@ -8,7 +8,8 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from numpy.typing import NDArray
-from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
+from pydicom.pixels.utils import pixel_array
 
 from wardlink_client.images.dicom_files import one_series, reading_dicom
 from wardlink_client.images.grids import unplaced
@@ -35,7 +36,7 @@ def read_dicom(path: Path) -> sitk.Image:
         while headers:  # so that each file's bytes are freed once decoded
             frames += _frames(headers.pop())
         first = frames[0]
-        if all(np.array_equal(frame.position, first.position) for frame in frames) and _alike(frames):  # type: ignore[arg-type]
+        if len({str(frame.position) for frame in frames}) == 1 and _alike(frames):
             return unplaced(first.pixels, first.spacing)
         return _volume(frames, path)
 
@@ -83,14 +84,14 @@ def _values(stored: NDArray[Any], header: pydicom.Dataset, scale: pydicom.Datase
     if header.get("ModalityLUTSequence"):
         mapped = apply_modality_lut(stored, header)
         return 2 ** header.ModalityLUTSequence[0].LUTDescriptor[2] - 1 - mapped if negative else mapped
-    values = stored.astype(np.int32 if stored.itemsize < 4 else np.float64)
+    values: NDArray[Any] = stored.astype(np.int32 if stored.itemsize < 4 else np.float64)
     if negative:
         values = (-1 if header.PixelRepresentation else 2**header.BitsStored - 1) - values
     slope, intercept = float(scale.get("RescaleSlope") or 1), float(scale.get("RescaleIntercept") or 0)
     if values.dtype.kind == "f" or not (slope.is_integer() and intercept.is_integer()):
-        return values * slope + intercept
+        return np.asarray(values * slope + intercept)
     values = values * int(slope) + int(intercept)
-    return values.astype(np.int16) if values.min() >= -(2**15) and values.max() < 2**15 else values
+    return np.asarray(values, np.int16 if values.min() >= -(2**15) and values.max() < 2**15 else np.int32)
 
 
 def _volume(frames: list[_Frame], path: Path) -> sitk.Image:

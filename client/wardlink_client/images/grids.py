@@ -14,7 +14,7 @@ _UNPLACED = "wardlink_unplaced"
 def steps(image: sitk.Image) -> Floats:
     """Column i is the physical move of one step along the image's axis i."""
     count = image.GetDimension()
-    return np.reshape(np.array(image.GetDirection(), float), (count, count)) * np.array(image.GetSpacing(), float)
+    return np.asarray(np.reshape(image.GetDirection(), (count, count)) * image.GetSpacing())
 
 
 def on_grid_of(image: sitk.Image, voxels: NDArray[Any]) -> sitk.Image:

@@ -4,6 +4,7 @@ import gzip
 import zlib
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,7 +12,7 @@ import SimpleITK as sitk
 from wardlink_client.images.grids import on_grid_of, unplaced, without_single_axes
 from wardlink_common.errors import DataError
 
-ImageSource = str | PathLike[str] | sitk.Image
+ImageSource: TypeAlias = str | PathLike[str] | sitk.Image
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _VOLUMES = {

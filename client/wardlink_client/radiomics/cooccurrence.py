@@ -6,10 +6,14 @@ from wardlink_client.radiomics.first_order import entropy
 from wardlink_common.arrays import Floats, Integers
 
 _EPSILON = np.spacing(1)
+_MOST_CELLS = 2**17  # at once, which bounds the memory and keeps it in the cache
 
 
 def cooccurrence_features(pairs: Floats, levels: Integers) -> dict[str, Floats]:
     """`pairs` is [direction, level, level], symmetric, and no direction is empty."""
+    if pairs.size > _MOST_CELLS and len(pairs) > 1:
+        apart = [cooccurrence_features(direction[None], levels) for direction in pairs]
+        return {name: np.concatenate([features[name] for features in apart]) for name in apart[0]}
     joint = pairs / pairs.sum(axis=(1, 2), keepdims=True)
     marginal = joint.sum(axis=2)
     mean = marginal @ levels

@@ -19,7 +19,7 @@ class Cpu:
         self._empty = Pool().empty
 
     def put(self, array: NDArray[Any]) -> NDArray[Any]:
-        return np.require(array, requirements="CW")  # a read-only array would be compiled for anew
+        return np.require(array, requirements=["C", "W"])  # a read-only array would be compiled for anew
 
     def get(self, array: NDArray[Any]) -> NDArray[Any]:
         return array

@@ -90,7 +90,7 @@ def extract_scan(scan: Scan, settings: Extraction, torch_device: str | None, thr
         jobs, run = _intensity_jobs(scan, settings, Gpu(region, torch_device)), within_gpu_memory
     if (kind := SHAPE_CLASS[settings.dimensions]) in settings.features:
         outline = region if settings.shape_of_kept or inside is scan.inside else Region(scan.inside, scan.spacing)
-        jobs.append(lambda: _named("original", {kind: shape_features(outline)}))
+        jobs.insert(0, lambda: _named("original", {kind: shape_features(outline)}))
     features.update({name: value for name, value in run(jobs, threads).items() if name in features})
     if missing := [name for name, value in features.items() if math.isnan(value)]:
         features.reason = f"the image or region is too small for {len(missing)} features, such as {missing[0]}"

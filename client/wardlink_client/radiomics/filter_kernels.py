@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy import uint64 as index
 from numpy.typing import NDArray
 
@@ -61,6 +60,7 @@ def recurse(
     """
     forwards, backwards, ahead, back = tiles[0], tiles[1], tiles[2], tiles[3]
     steps, width = shape[1], tiles.shape[1] // (shape[1] + 5)  # LANES, but a constant would be unrolled into scalars
+    no_lag = 0 * width  # a literal would have the tile's loop compiled a second time
     for sheet in range(shape[0]):
         for lane in range(0, shape[2], width):
             lanes = min(width, shape[2] - lane)
@@ -68,8 +68,8 @@ def recurse(
             for step in range(4, steps + 4):
                 for k in range(width):
                     backwards[index((steps + 7 - step) * LANES + k)] = forwards[index(step * LANES + k)]
-            _recurse_tile(forwards, ahead, weights[0], np.int64(0), stop)
-            _recurse_tile(backwards, back, weights[1], np.int64(LANES), steps - first)
+            _recurse_tile(forwards, ahead, weights[0], no_lag, stop)
+            _recurse_tile(backwards, back, weights[1], width, steps - first)
             for step in range(first + 4, stop + 4):
                 for k in range(width):
                     ahead[index(step * LANES + k)] += back[index((steps + 7 - step) * LANES + k)]

@@ -23,7 +23,7 @@ class Gpu:
         self._own = self._ranks[self._places]
 
     def put(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(np.require(array, requirements="CW")).to(self._device)
+        return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self._device)
 
     def get(self, array: Tensor) -> NDArray[Any]:
         return array.cpu().numpy()
@@ -96,7 +96,9 @@ class Gpu:
             self.get(sizes[roots]),
         )
 
-    def _table(self, rows: Tensor, columns: Tensor, shape: tuple[int, int], weights: Tensor | None = None) -> Any:
+    def _table(
+        self, rows: Tensor, columns: Tensor, shape: tuple[int, int], weights: Tensor | None = None
+    ) -> NDArray[Any]:
         return self.get(torch.bincount(rows.long() * shape[1] + columns, weights, shape[0] * shape[1])).reshape(shape)
 
 

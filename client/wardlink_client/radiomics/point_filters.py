@@ -1,5 +1,6 @@
 """Filters of one voxel at a time. Each maps `peak`, the largest magnitude in the whole image, to itself."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +9,7 @@ from wardlink_common.arrays import Floats
 
 
 def _square(values: Floats, peak: float) -> Floats:
-    return np.square(1 / np.sqrt(peak) * values)
+    return np.square(1 / math.sqrt(peak) * values)
 
 
 def _square_root(values: Floats, peak: float) -> Floats:

@@ -15,12 +15,11 @@ STRIDE = 32
 
 def bounding_box(inside: Flags) -> Box:
     """Of a region that is not empty."""
-    rows = inside.any(axis=-1)
     if inside.ndim == 1:
         marked = np.flatnonzero(inside)
         return (slice(int(marked[0]), int(marked[-1]) + 1),)
-    outer = bounding_box(rows)
-    return (*outer, *bounding_box(inside[outer].any(axis=tuple(range(rows.ndim)))))
+    outer = bounding_box(np.asarray(inside.any(axis=-1)))
+    return (*outer, *bounding_box(np.asarray(inside[outer].any(axis=tuple(range(inside.ndim - 1))))))
 
 
 class Region:
@@ -49,13 +48,12 @@ class Region:
         self.directions = np.array([move for move in moves if move > (0, 0, 0)], np.int64).reshape(-1, 3)
         self.offsets: Integers = self.directions @ self.strides
 
-    def has_line_of_two(self, direction: int) -> bool:
-        """Whether any line in the direction meets the region twice."""
-        move = self.directions[direction]
-        axis = np.flatnonzero(move)[0]
-        crossings = self._voxels - np.outer(self._voxels[:, axis], move)
-        return len(np.unique(crossings, axis=0)) < self.count
-
     @cached_property
-    def _voxels(self) -> Integers:
-        return np.argwhere(self.inside)
+    def lined(self) -> Flags:
+        """For each direction, whether any line meets the region twice."""
+        voxels, base = np.argwhere(self.inside), 2 * max(self.shape)
+        found = []
+        for move in self.directions:
+            crossings = voxels - np.outer(voxels[:, np.flatnonzero(move)[0]], move)
+            found.append(not np.diff(np.sort(crossings @ [base**2, base, 1])).all())
+        return np.array(found, np.bool_)

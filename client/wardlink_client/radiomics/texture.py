@@ -6,7 +6,7 @@ from wardlink_client.radiomics.cooccurrence import cooccurrence_features
 from wardlink_client.radiomics.first_order import entropy
 from wardlink_client.radiomics.matrices import Matrices
 from wardlink_client.radiomics.region import Region
-from wardlink_common.arrays import Floats, Integers
+from wardlink_common.arrays import Flags, Floats, Integers
 
 # Runs, zones and dependence have the same formulas under different words: small, large, the unit, and its size.
 _WORDS = {
@@ -20,8 +20,8 @@ _NORMS = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}
 def texture_features(matrices: Matrices, region: Region, weighting: str | None) -> dict[str, dict[str, float]]:
     """By class. A class is left out if no direction has anything to count."""
     levels, pairs, runs = matrices.levels, matrices.pairs, matrices.runs
-    paired = pairs.any(axis=(1, 2))
-    lined = np.array([has or region.has_line_of_two(direction) for direction, has in enumerate(paired)], bool)
+    paired: Flags = np.asarray(pairs.any(axis=(1, 2)))
+    lined = paired if paired.all() else region.lined
     if weighting is None:
         pairs, runs = pairs[paired], runs[lined]
     else:

@@ -28,7 +28,7 @@ def lay_out(levels: Levels, starts: Integers, lengths: Integers, grid: Levels) -
 @kernel
 def count_along(grid: Levels, starts: Integers, lengths: Integers, top: int, table: Counts) -> None:
     for run in range(len(starts)):
-        before, repeats = 0, 0
+        before = repeats = np.int64(0)
         for i in range(starts[run], starts[run] + lengths[run]):
             level = np.int64(grid[index(i)])
             same = -np.int64(level == before)
@@ -127,10 +127,11 @@ def find_zones(
     ring, labels, done = len(recent) - 1, 0, 0
     for run in range(len(starts)):
         for i in range(starts[run], starts[run] + lengths[run]):
-            links = np.int64(needed[alike[index(done)]])
+            links: Any = np.int64(needed[alike[index(done)]])
             done += 1
             if links == 0:
-                label = parents[index(labels)] = labels
+                label: Any = labels
+                parents[index(labels)] = labels
                 levels[index(labels)], sizes[index(labels)] = grid[index(i)], 0
                 labels += 1
             else:
