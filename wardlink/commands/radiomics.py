@@ -29,11 +29,8 @@ def radiomics(
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Extract radiomic features, with PyRadiomics' names and values."""
-    import pandas as pd
-
-    from wardlink_client.radiomics.batch import choose_settings, extract_many
+    from wardlink_client.radiomics.batch import choose_settings, extract_many, table_bytes
     from wardlink_common.devices import set_device
-    from wardlink_common.spreadsheets import csv_bytes
 
     masks = mask or []
     refuse_overwriting(out, [*images, *masks, *([params] if params else [])])
@@ -46,17 +43,17 @@ def radiomics(
     changes = {"label": label, "window": window, "spacing": spacing, "bin_width": bin_width, "bin_count": bin_count}
     settings = choose_settings(preset, params, {key: value for key, value in changes.items() if value is not None})
 
-    rows, failed = [], 0
+    rows = []
     for row in extract_many(images, masks, settings, threads):
         if row.error and len(images) == 1:
             raise DataError(row.error)
-        if note := row.error or row.features.reason:
-            typer.echo(f"{row.image}: {note}", err=True)
-        failed += bool(row.error)
-        rows.append({"image": str(row.image), "note": note or "", **row.features})
+        if row.note:
+            typer.echo(f"{row.image}: {row.note}", err=True)
+        rows.append(row)
+    failed = sum(row.error is not None for row in rows)
     if failed == len(rows):
         raise DataError("None of the images could be used.")
-    write_atomically({out: csv_bytes(pd.DataFrame(rows))})
+    write_atomically({out: table_bytes(rows)})
     typer.echo(f"Wrote {len(rows)} row{'s' * (len(rows) > 1)} to {out}")
     if failed:
         raise DataError(f"{failed} of the {len(rows)} images could not be used. Their rows give the cause.")

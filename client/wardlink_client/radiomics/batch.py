@@ -1,5 +1,8 @@
 """Features of one image or of many, by a preset or a PyRadiomics parameter file."""
 
+import csv
+import io
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -10,6 +13,7 @@ from wardlink_client.images import ImageSource, read_image
 from wardlink_client.images.reading import name_of
 from wardlink_client.radiomics.extractor import Features, extract
 from wardlink_common.errors import DataError, StudyError
+from wardlink_common.spreadsheets import as_text
 from wardlink_common.study.extraction import Extraction
 from wardlink_common.study.section import parse_section
 
@@ -53,6 +57,10 @@ class Row:
     features: Features = field(default_factory=Features)
     error: str | None = None
 
+    @property
+    def note(self) -> str:
+        return self.error or self.features.reason or ""
+
 
 def extract_many(
     images: Sequence[Path], masks: Sequence[Path], settings_for: SettingsFor, threads: int | None = None
@@ -65,3 +73,15 @@ def extract_many(
             yield Row(image, extract_one(image, masks[number % len(masks)] if masks else None, settings_for, threads))
         except DataError as error:
             yield Row(image, error=str(error))
+
+
+def table_bytes(rows: Sequence[Row]) -> bytes:
+    """CSV, written without pandas, whose import takes longer than a small extraction."""
+    names = dict.fromkeys(name for row in rows for name in row.features)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["image", "note", *names], lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        known = {name: value for name, value in row.features.items() if not math.isnan(value)}
+        writer.writerow({"image": as_text(str(row.image)), "note": as_text(row.note), **known})
+    return text.getvalue().encode(errors="backslashreplace")
