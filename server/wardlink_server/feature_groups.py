@@ -56,8 +56,8 @@ async def compare_groups(
         )
         if gain is None or alone is None:
             return None
-        found = {"clinical": gain.rival, "imaging": alone.model, "both": gain.model, "gain": gain.difference}
-        return {name: estimate.row() for name, estimate in found.items()}
+        models = {"clinical": gain.rival, "imaging": alone.model, "both": gain.model}
+        return {name: estimate.row() for name, estimate in models.items()} | {"gain": gain.difference.tested_row()}
 
     # A question names one subgroup, so within a declared one the imaged cannot be told from the rest.
     declared = federation.study.validation.subgroups if all_imaged else {}

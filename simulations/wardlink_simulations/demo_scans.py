@@ -1,4 +1,7 @@
-"""Scans for the demo's patients. They show lung damage, which bears on death and which no column records."""
+"""Scans for the demo's patients. They show lung damage, which bears on death and which no column records.
+
+All hospitals have the same scanner. Unlike ones would call for ComBat, and its model for reference patients.
+"""
 
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from wardlink_simulations.chest_xray import Scanner, chest_xray
 IMAGES = """
 # The column `xray` holds the path of a chest X-ray, or nothing. So does `ct`.
 [images.xray]
+width = 48  # pixels; leave this out for real X-rays
 extraction = { filters = ["original", "wavelet"] }  # leave this out for all 1,311 features
 
 [images.ct]
@@ -32,7 +36,6 @@ CT_SHAPE = (20, 36, 44)
 def with_scans(hospital: str, table: pd.DataFrame, folder: Path, seed: int) -> pd.DataFrame:
     """Writes the scans under `folder`, and returns the table with their paths."""
     random = np.random.default_rng([abs(seed), *hospital.encode()])
-    scanner = Scanner(blur=random.uniform(0.4, 0.6), noise=random.uniform(0.008, 0.012))
     damage = expit(0.8 * random.normal(size=len(table)) + table["died"].to_numpy() - 0.8)
 
     def write(image: sitk.Image, name: str) -> str:
@@ -46,7 +49,7 @@ def with_scans(hospital: str, table: pd.DataFrame, folder: Path, seed: int) -> p
     xrays, cts = [""] * len(table), [""] * len(table)
     for row, stay in enumerate(table["stay_id"]):
         if random.random() < XRAY_SHARE:
-            xrays[row] = write(sitk.GetImageFromArray(chest_xray(random, damage[row], scanner)), f"{stay}.png")
+            xrays[row] = write(sitk.GetImageFromArray(chest_xray(random, damage[row], Scanner())), f"{stay}.png")
         if random.random() < CT_SHARE:
             cts[row] = write(chest_phantom(int(random.integers(2**32)), damage[row], CT_SHAPE).ct, f"{stay}.nii.gz")
     return table.assign(xray=xrays, ct=cts)

@@ -16,6 +16,7 @@ from wardlink_client.sources import load_cohort, load_rows
 from wardlink_common.errors import DataError, StudyError
 from wardlink_common.policy import Policy
 from wardlink_common.study import load_study
+from wardlink_simulations.chest_xray import Scanner, chest_xray
 
 MEAN = {"equalise": False, "filters": ["original"], "features": {"firstorder": ["Mean"]}}
 ADMITTED = "2021-03-10 12:00"
@@ -30,7 +31,9 @@ def folder(tmp_path, monkeypatch):
 def study(timed=True, **xray):
     timing = {"start": "admitted", "prediction_time": 1} if timed else {}
     outcome = {"kind": "binary", "event": "died", **timing}
-    return load_study({"name": "t", "id": "id", "outcome": outcome, "images": {"xray": {"extraction": MEAN, **xray}}})
+    return load_study(
+        {"name": "t", "id": "id", "outcome": outcome, "images": {"xray": {"extraction": MEAN, "width": 8, **xray}}}
+    )
 
 
 def pixels(mean):
@@ -158,6 +161,27 @@ def test_headers_that_are_alike_do_not_share_features(tmp_path):
     table = patients(2, xray=[xray(10, "a/scan.mhd"), xray(20, "b/scan.mhd").replace("/", "\\")])
     with warnings.catch_warnings(action="error"):
         assert load_rows(table, study(timed=False), "Site").terms[:, 0].tolist() == [10, 20]
+
+
+def test_a_fine_dicom_xray_and_a_coarse_png_of_it_agree(tmp_path):
+    coarse = chest_xray(np.random.default_rng(0), 0.5, Scanner(blur=2), 128)
+    write_dicom(tmp_path / "fine.dcm", coarse.repeat(3, 0).repeat(3, 1), PixelSpacing=[0.14, 0.14])
+    sitk.WriteImage(sitk.GetImageFromArray(coarse), "coarse.png")
+    extraction = {"filters": ["original", "log"], "sigmas": [2.5], "features": {"firstorder": ["Energy", "Variance"]}}
+    for width, alike in ((32, True), ("stored", False)):
+        settings = study(False, extraction=extraction, width=width)
+        fine, png = load_rows(patients(2, xray=["fine.dcm", "coarse.png"]), settings, "Site").terms
+        assert np.allclose(fine, png, rtol=0.02) == alike
+
+
+def test_a_mask_picks_the_region():
+    picture, mask = np.full((16, 16), 200, np.uint8), np.zeros((16, 16), np.uint8)
+    picture[:, :12], mask[2:14, :8] = 30, 255
+    for name, array in (("chest.png", picture), ("lungs.png", mask)):
+        sitk.WriteImage(sitk.GetImageFromArray(array), name)
+    with pytest.warns(ScanWarning, match="needs a path for 'mask'"):
+        rows = load_rows(patients(2, xray="chest.png", xray_mask=["lungs.png", ""]), study(False, region="mask"), "S")
+    np.testing.assert_allclose(rows.terms, [[30, 1], [np.nan, 0]])
 
 
 @pytest.mark.parametrize(

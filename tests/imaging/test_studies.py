@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 import wardlink
 from image_support import FIRST_ORDER, image_study, sites_with_features, write_ct_series
-from support import cohort, wardlink_command
+from support import cohort, message_link, public_data, wardlink_command
 from wardlink_client.prediction import PredictionWarning
 from wardlink_client.scans.problems import ScanWarning
 from wardlink_client.segmentation.pipeline import segment_ct
@@ -61,6 +61,15 @@ def test_a_study_completes_when_no_image_feature_passes():
     assert found["kept_by_fold"] == [0] * 5 and abs(found["cross_validated"]["gain"]["value"]) < 0.01
 
 
+def test_masked_messages_give_the_same_model_as_the_run_in_process():
+    table = cohort(patients=150)
+    features = np.random.default_rng(2).normal(size=(150, 18)) + table[["x0"]].to_numpy()
+    study = image_study(table, xray={"extraction": FIRST_ORDER}, harmonise="combat", compare=False)
+    sites = sites_with_features(table, study, features)
+    direct, masked = (run_study(study, link(sites), seed=0) for link in (DirectLink, message_link))
+    assert direct.model.fitted.digest == masked.model.fitted.digest and all(direct.results["imaging"]["kept_by_fold"])
+
+
 @pytest.fixture(scope="module")
 def xray_study(tmp_path_factory):
     """x0 is in the X-rays alone, and each site has its own scanner. s2 is external."""
@@ -72,14 +81,14 @@ def xray_study(tmp_path_factory):
     table = table.drop(columns="x0")
     extraction = {"equalise": False, "filters": ["original"], "features": {"firstorder": [], "glcm": []}}
     top = {"validation": {"cross_site": False, "external": ["s2"]}}
-    study = image_study(table, top=top, xray={"extraction": extraction}, harmonise="combat")
+    study = image_study(table, top=top, xray={"extraction": extraction, "width": 32}, harmonise="combat")
     return folder, table, wardlink.simulate(study, table, site_column="site", out=folder).results
 
 
 def test_texture_adds_to_the_clinical_model(xray_study):
     folder, _, results = xray_study
     for found in (results["imaging"]["cross_validated"], results["imaging"]["external"]):
-        assert found["gain"]["low"] > 0 and found["imaging"]["low"] > 0.5
+        assert found["gain"]["low"] > 0 and found["gain"]["p"] < 0.05 and found["imaging"]["low"] > 0.5
         assert found["gain"]["value"] == pytest.approx(found["both"]["value"] - found["clinical"]["value"], abs=0.02)
     adjusted = pd.read_csv(folder / "coefficients.csv")
     assert adjusted.p.isna().equals(adjusted.term.str.startswith("xray_"))
@@ -121,6 +130,17 @@ def test_a_new_patient_is_scored_from_the_model_file_a_row_and_a_dicom_folder(tm
     assert done.returncode == 0 and "no usable ct" in done.stderr, done.stderr
     scored, unscanned = pd.read_csv(elsewhere / "r").risk
     assert scored == pytest.approx(trained.model.predict(table[:1]).risk.item(), abs=1e-4) and np.isnan(unscanned)
+
+
+def test_a_ct_gives_the_same_features_however_its_axes_are_stored(tmp_path):
+    ct = chest_phantom(0, 0.5, SMALL_CT).ct
+    table = cohort(patients=2).assign(
+        ct=[write_ct(tmp_path, axes, sitk.DICOMOrient(ct, axes)) for axes in ("LPS", "SAR")]
+    )
+    study = image_study(table, ct={"extraction": {"filters": ["wavelet"], "features": {"firstorder": []}}})
+    first, second = load_rows(table, study, "Site").terms[:, 8:]
+    np.testing.assert_allclose(first, second, rtol=1e-6)
+    assert np.isfinite(first[24:]).all()
 
 
 def test_the_model_file_carries_the_segmenters_weights(tmp_path):
@@ -177,3 +197,11 @@ def test_harmonisation_works_beside_other_options(top):
     assert results["held_out"]["ensemble"]["c_index"] > 0.68  # 0.63 without the X-rays
     for group in results["imaging"]["subgroups"].get("x3", {}).values():
         assert group["gain"]["value"] > 0
+
+
+def test_real_dicom_scans_are_linked_and_measured():
+    series = next(path.parent for path in public_data("images/ct_tcia").rglob("*.dcm"))
+    xray = next(public_data("images/dicom_samples").rglob("RG1_J2KI*"))
+    table = cohort(patients=1).assign(xray=str(xray), ct=str(series))
+    rows = load_rows(table, image_study(table, xray={"extraction": FIRST_ORDER}, ct={"features": ["burden"]}), "Site")
+    assert rows.terms[0, -2:].tolist() == [1, 1] and np.isfinite(rows.terms).all() and not rows.tallies

@@ -50,7 +50,7 @@ def screening_sums(question: ScreeningSums, site: Workspace) -> Floats:
     terms, outcomes = _scanned(question, site)
     features, clinical = _standardised(terms[:, question.columns]), _standardised(terms[:, question.adjust_for])
     statistics = score_statistics(likelihood_of(site.study.outcome), outcomes, features, clinical)
-    return statistics / np.array([[SCORE_NOISE], [VARIANCE_NOISE]])
+    return np.stack([statistics[0] / SCORE_NOISE, statistics[1] / VARIANCE_NOISE])
 
 
 @answers(DuplicateVotes)

@@ -3,11 +3,16 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from wardlink_client.images import read_image
+import numpy as np
+import SimpleITK as sitk
+from PIL.Image import Resampling, fromarray
+
+from wardlink_client.images import read_image, read_mask
 from wardlink_client.scans.store import Measured
 from wardlink_common.errors import DataError
 from wardlink_common.study.images import Ct, Xray
 
+MOST_ASPECT = 4
 IMPLAUSIBLE = "implausible lungs"
 NO_LOBES = "no lobes, so the lobe features are missing"
 
@@ -15,10 +20,26 @@ NO_LOBES = "no lobes, so the lobe features are missing"
 def measure_xray(xray: Xray, files: Mapping[str, Path]) -> Measured:
     from wardlink_client.radiomics import extract
 
-    features = extract(files["image"], files.get("mask"), xray.extraction)
+    image = read_image(files["image"])
+    mask = read_mask(files["mask"], image) if "mask" in files else None
+    if image.GetDimension() != 2:
+        raise DataError("It is a volume, and an X-ray is one picture.")
+    if xray.width != "stored":
+        mask = None if mask is None else _resized(mask, xray.width, Resampling.NEAREST)
+        image = _resized(image, xray.width, Resampling.BILINEAR)
+    features = extract(image, mask, xray.extraction)
     if features.reason:
         raise DataError(features.reason)
     return Measured(list(features.values()), {})
+
+
+def _resized(image: sitk.Image, width: int, resampling: Resampling) -> sitk.Image:
+    """With square pixels that count as 1 mm, so that a DICOM file and its copy as a PNG give the same features."""
+    across, down = np.multiply(image.GetSize(), image.GetSpacing())
+    if not 1 / MOST_ASPECT < down / across < MOST_ASPECT:
+        raise DataError("It is too long and thin to be a chest X-ray.")
+    picture = fromarray(sitk.GetArrayFromImage(image).astype(np.float32))
+    return sitk.GetImageFromArray(np.asarray(picture.resize((width, round(width * down / across)), resampling)))
 
 
 def measure_ct(ct: Ct, files: Mapping[str, Path], lungmask_weights: Path | None, review: Path) -> Measured:
@@ -37,7 +58,8 @@ def measure_ct(ct: Ct, files: Mapping[str, Path], lungmask_weights: Path | None,
     if "opacity" in ct.features:
         from wardlink_client.radiomics import extract
 
-        values += extract(image, found.opacities, ct.extraction).values()  # all missing if the lungs are clear
+        # Wavelet bands follow the stored axes, which differ between DICOM and NIfTI. Clear lungs give missing values.
+        values += extract(sitk.DICOMOrient(image, "LPS"), found.opacities, ct.extraction).values()
     if found.flags:
         found.save(review)
         remarks[IMPLAUSIBLE] = f"{' '.join(found.flags)} The masks and an overlay are in {review}."

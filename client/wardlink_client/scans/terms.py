@@ -44,7 +44,7 @@ def image_terms(study: Study, rows: StudyRows) -> tuple[Floats, Flags]:
             rows.tallies[f"{left_out if scan.required else ''}no usable {scan.name}"] += lacking
         keep &= scanned | (not scan.required)
     flags = np.column_stack([scanned for _, scanned in found])
-    rows.texts[IMAGED[0]] = tuple(IMAGED[1] if imaged else "no" for imaged in flags.any(axis=1))
+    rows.texts[IMAGED[0]] = tuple(np.where(flags.any(axis=1), IMAGED[1], "no").tolist())
     return np.hstack([*(values for values, _ in found), flags]), keep
 
 

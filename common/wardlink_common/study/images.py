@@ -1,7 +1,7 @@
 """The study's [images] table: which scans it uses, and how they become features at every site alike."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -63,6 +63,8 @@ class Xray(Scan):
     name: ClassVar = "xray"
     extraction_defaults: ClassVar = {}
     region: Literal["whole", "mask"] = "whole"
+    width: Annotated[int, Field(ge=8, le=4096)] | Literal["stored"] = 512
+    """Every picture is resized to this many pixels across, since texture depends on a detector's resolution."""
 
     def feature_groups(self) -> dict[str, tuple[str, ...]]:
         return {"xray": tuple(f"xray_{name}" for name in self.extraction.feature_names())}
