@@ -224,7 +224,11 @@ def test_purge_deletes_the_data_and_keeps_the_ledger(fed):
     def holders():
         return [path for path in site.folder.rglob("*") if path.is_file() and b"p123" in path.read_bytes()]
 
-    assert holders()
+    for study in ("test", "only-checked"):
+        site.cache_for(study).mkdir(parents=True)
+        (site.cache_for(study) / "review.csv").write_text("p123")
+    assert len(holders()) == 3
+    command("site", "purge", site.folder, "only-checked")
     command("site", "purge", site.folder, "test")
     assert not holders() and talk.ask() == refusal("not approved") and fed.answered("s0") == 1
 

@@ -27,7 +27,6 @@ def run(
 ) -> None:
     """Propose a study to the sites, wait for their approval and run it. Given again, it resumes."""
     from wardlink.progress import round_progress, say
-    from wardlink.segmenter_summary import print_segmenter_summary
     from wardlink.summary import print_summary
     from wardlink_server.coordinator.conduct import conduct
     from wardlink_server.coordinator.home import CoordinatorHome
@@ -39,9 +38,4 @@ def run(
     proposal, job = propose(home, request)
     with closing(ResidentCourier(home, proposal.roster)) as courier, round_progress(shown=True) as progress:
         result = conduct(home, proposal, job, courier, out, restart=restart, say=say, progress=progress)
-    if proposal.task == "fit":
-        print_summary(result.results, out)
-    elif proposal.task == "segmenter":
-        print_segmenter_summary(result.results, out)
-    else:
-        typer.echo(f"{proposal.title} has finished. Its results are in {out}.")
+    print_summary(result.results, out)

@@ -2,6 +2,7 @@
 
 import datetime
 import getpass
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -121,7 +122,12 @@ def purge(folder: Folder, study: StudyName) -> None:
     """Delete a study's snapshots and caches, which ends its approval. The ledger stays."""
     from wardlink_client.station.dossier import Dossier
 
-    for dossier in Dossier.named(_open(folder), study):
+    home = _open(folder)
+    if home.cache_for(study).exists() and all(dossier.proposal.name != study for dossier in Dossier.all(home)):
+        shutil.rmtree(home.cache_for(study))  # `site check --study` made it
+        typer.echo(f"Purged the caches of '{study}', which was never proposed.")
+        return
+    for dossier in Dossier.named(home, study):
         dossier.purge(_user())
         typer.echo(f"Purged {dossier.proposal.title}.")
 

@@ -28,7 +28,7 @@ LONGEST_ENQUIRY_SECONDS = 10.0
 _RENEW = "Once it has run `wardlink site approve --keep-snapshot`, give the same command to resume."
 _REMEDIES: dict[Reason, str] = {
     "withdrawn": "To propose the study without it, add: --without {site} --restart",
-    "snapshot": "To begin again on the sites' present snapshots, add --restart.",
+    "snapshot": "Once it has approved its present data, add --restart to begin again.",
     "version": "Resume once it runs that version again, or upgrade every party and add --restart.",
     "expired": _RENEW,
     "budget": _RENEW,
