@@ -20,7 +20,13 @@ def quality_section(quality: dict[str, Any]) -> Section:
     def count(number: int | None) -> str:
         return f"<{quality['fewest']}" if number is None else f"{number:,}"
 
-    reasons = list(dict.fromkeys(reason for site in sites.values() for reason in site["left_out"]))
+    reasons: list[str] = []
+    for site in sites.values():  # a site lists only the steps that it needed, but in their order
+        place = len(reasons)
+        for reason in reversed(site["left_out"]):
+            if reason not in reasons:
+                reasons.insert(place, reason)
+            place = reasons.index(reason)
     several_rows = any(site["rows"] != site["patients"] for site in sites.values())
     totals = ["patients", "rows"] if several_rows else ["patients"]
     flow = [

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from wardlink_common.arrays import Flags, Floats
 
@@ -16,7 +17,7 @@ def _grade(*conditions: Flags) -> Floats:
     return np.asarray(np.max([points * holds for points, holds in enumerate(conditions, 1)], axis=0), np.float64)
 
 
-def _total(*points: ArrayLike) -> Floats:
+def _total(*points: NDArray[Any]) -> Floats:
     return np.asarray(np.sum(points, axis=0), np.float64)
 
 
