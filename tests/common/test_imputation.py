@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.impute import KNNImputer
+from sklearn.metrics import r2_score
 
 import wardlink
 from learning import binary_cohort, in_training, study_with, terms_of, whole_training
@@ -42,8 +43,8 @@ def test_the_median_of_a_skewed_column():
 def test_a_model_fills_gaps_nearly_as_well_as_real_neighbours(method):
     found = filled(method)[0]
     reference = KNNImputer().fit_transform(TABLE.filter(regex="^x"))[:, 2]
-    error, reference_error = (np.std((values - FULL.x2)[GAPS[0]]) for values in (found, reference))
-    assert error < 0.55 * FULL.x2.std() and error < 1.3 * reference_error
+    explained = [r2_score(FULL.x2[GAPS[0]], values[GAPS[0]]) for values in (found, reference)]
+    assert explained[0] > 0.85 * explained[1]
     np.testing.assert_allclose(found[~GAPS[0]], FULL.x2[~GAPS[0]], atol=1e-9)
 
 

@@ -9,8 +9,8 @@ from wardlink_common.arrays import Floats
 from wardlink_common.bedside.items import Item
 from wardlink_common.federation import Federation
 from wardlink_common.losses.binary import expit
-from wardlink_common.models.base import FoldModel, Parametric
-from wardlink_common.models.linear import Linear
+from wardlink_common.models.base import FoldModel
+from wardlink_common.models.points import Points
 from wardlink_common.preprocessing.steps import Preprocessing
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.learning import PointsTable
@@ -43,8 +43,8 @@ def draw_card(study: Study, items: list[Item], per_flag: Floats, preprocessing: 
             if item.kind == "levels" and len(declared.levels or ()) > len(item.levels):
                 bands.append({"label": "any other", "points": missing})
             printed.append({"feature": item.feature, "unit": declared.unit, "bands": bands, "missing": missing})
-    scorer = Parametric(form=Linear(columns=len(per_flag)), weights=np.append(per_flag, -lowest).astype(np.float32))
-    return Card(printed, FoldModel(preprocessing=Preprocessing(steps=preprocessing.steps[:-1]), scorer=scorer), highest)
+    total = Points(per_flag=per_flag, per_point=1, constant=-lowest)
+    return Card(printed, FoldModel(preprocessing=preprocessing, scorer=total), highest)
 
 
 def _bands(item: Item, points: list[int]) -> list[tuple[str, int]]:

@@ -8,7 +8,7 @@ import numpy as np
 from wardlink_common.arrays import Floats
 from wardlink_common.learners.boosting import boost
 from wardlink_common.learners.training import Training
-from wardlink_common.models.thresholds import AtLeast
+from wardlink_common.models.points import AtLeast
 from wardlink_common.models.trees import EDGES, GAP_LEFT, LEAF
 from wardlink_common.preprocessing.bins import fit_bins
 from wardlink_common.preprocessing.fold import FLAG_SCALE, NOISE_MARGIN, Columns

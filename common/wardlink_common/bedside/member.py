@@ -6,11 +6,12 @@ the card itself is fitted to all the training patients, and it alone scores new 
 
 from wardlink_common.bedside.card import Card, draw_card
 from wardlink_common.bedside.items import Item, itemise
-from wardlink_common.bedside.points import Points, fit_points, fit_points_score
+from wardlink_common.bedside.points import fit_points, fit_points_score
 from wardlink_common.ensemble.members import centre_scores, fit_member
 from wardlink_common.ensemble.model import Member
 from wardlink_common.learners.training import Training
 from wardlink_common.models.base import FoldModel, Sum
+from wardlink_common.models.points import Points
 
 
 async def fit_bedside(folds: list[Training], whole: Training) -> tuple[Member, Card]:
@@ -34,5 +35,5 @@ async def fit_bedside(folds: list[Training], whole: Training) -> tuple[Member, C
         blank = FoldModel(preprocessing=preprocessing, scorer=Sum())
         return member.replace(refit=blank), Card([], blank, 0)
     points = scores.get(member.setting, next(iter(scores.values())))  # the folds may have been too small to tune
-    refit, _ = await centre_scores(training, FoldModel(preprocessing=preprocessing, scorer=points.scorer()))
+    refit, _ = await centre_scores(training, FoldModel(preprocessing=preprocessing, scorer=points))
     return member.replace(refit=refit), draw_card(federation.study, items, points.per_flag, preprocessing)

@@ -1,6 +1,5 @@
 """From candidate items to whole points: the lasso orders the items, and the first few are refitted and rounded."""
 
-from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -10,7 +9,9 @@ from wardlink_common.learners.shortlist import steepness
 from wardlink_common.learners.training import Candidates, Training
 from wardlink_common.models.base import Parametric
 from wardlink_common.models.linear import Linear
+from wardlink_common.models.points import Points
 from wardlink_common.preprocessing.fold import FLAG_SCALE
+from wardlink_common.preprocessing.steps import Standardise
 
 PATH = np.geomspace(0.8, 0.03, 12)
 """Lasso penalties, as shares of the least one that keeps nothing."""
@@ -20,18 +21,6 @@ LIGHT_LASSO = 0.5
 LEFT_OUT = 1e9
 LARGEST = 8
 """About the points of the weightiest item."""
-
-
-@dataclass(frozen=True)
-class Points:
-    per_flag: Floats
-    log_odds: float
-    """Of one point."""
-    intercept: float
-
-    def scorer(self) -> Parametric:
-        weights = np.append(self.per_flag * self.log_odds * FLAG_SCALE, self.intercept)
-        return Parametric(form=Linear(columns=len(self.per_flag)), weights=weights.astype(np.float32))
 
 
 def _weights(fits: Candidates) -> Floats:
@@ -55,11 +44,12 @@ async def fit_points(training: Training) -> dict[str, Points]:
     def rounded(weights: Floats) -> Points:
         effects = weights[:-1] / FLAG_SCALE
         unit = max(max(np.abs(effects[columns]).sum() for columns in items) / LARGEST, 1e-3)
-        return Points(np.rint(effects / unit), unit, weights[-1])
+        points, held = np.rint(effects / unit), cast(Standardise, training.columns.preprocessing.steps[-1]).centre
+        return Points(per_flag=points, per_point=unit, constant=weights[-1] - unit * points @ held)
 
     return dict(zip(settings, map(rounded, _weights(await training.fit("logistic", form, settings))), strict=True))
 
 
 async def fit_points_score(training: Training) -> Candidates:
     """Cross-validation picks the number of items, on the rounded scores."""
-    return Candidates("logistic", {name: points.scorer() for name, points in (await fit_points(training)).items()})
+    return Candidates("logistic", dict(await fit_points(training)))
