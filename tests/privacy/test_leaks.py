@@ -135,7 +135,7 @@ def test_risk_sets_at_neighbouring_times(defended, monkeypatch):
     fit_periods = training.fit_periods
 
     async def unstratified(federation, rows):
-        if rows.sites == federation.sites:
+        if len(rows.sites) == 3:  # not in a left-out split, nor in a site's own model
             await federation.total(RiskSetSums(rows=rows, times=np.sort(TABLE.time[TABLE.event == 1].to_numpy())))
         return await fit_periods(federation, rows)
 
