@@ -37,6 +37,7 @@ LISTED = {
     # Scorers
     "Sum": "parts constant",
     "Blend": "models weights",
+    "Points": "per_flag per_point constant",
     "Parametric": "form weights",
     "Trees": "bins splits values gains",
     "Bins": "edges gaps",
