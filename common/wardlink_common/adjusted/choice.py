@@ -14,8 +14,6 @@ from wardlink_common.learners.training import Training
 from wardlink_common.preprocessing.survey import Survey
 from wardlink_common.questions.base import Rows
 
-MOST_SELECTED = 30
-
 
 async def adjusted_results(federation: Federation, rows: Rows, survey: Survey) -> dict[str, Any]:
     """The features that the study names, or else its clinical ones and the image features that screening keeps."""
@@ -37,7 +35,7 @@ async def adjusted_after_selection(
         return {}
     kept = Counter(name for training in folds for name in training.columns.by_feature())
     named = _terms_of(survey, (name for pair in study.report.interactions for name in pair))
-    selected = _terms_of(survey, (name for name, count in kept.most_common(MOST_SELECTED) if 2 * count > len(folds)))
+    selected = _terms_of(survey, (name for name, count in kept.items() if 2 * count > len(folds)))
     if not len(selected):
         return {}
     return {"adjusted": await _results(federation, rows, survey, named, np.setdiff1d(selected, named))}

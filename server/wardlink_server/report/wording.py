@@ -27,6 +27,7 @@ TESTS = {
     "internal": "cross-validation",
 }
 """The kinds of test, from the most telling for a new hospital to the least."""
+AT_NEW_HOSPITALS = ("held_out", "external")
 
 
 def number(value: float | None, form: Form = ".3f") -> str:

@@ -8,6 +8,7 @@ from wardlink_server.report.svg import Axis
 from wardlink_server.report.view import View
 from wardlink_server.report.wording import (
     ABSENT,
+    AT_NEW_HOSPITALS,
     MEASURES,
     TESTS,
     counted,
@@ -48,7 +49,7 @@ def site_forest(view: View, test: str, measure: str, most: int = MOST_DRAWN) -> 
     if pooled := view.get("evaluation", test, "random_effects", measure):
         rows.append(plotted("Pooled", pooled, style="pooled"))
         low, high = pooled["prediction_low"], pooled["prediction_high"]
-        if low is not None:
+        if low is not None and test in AT_NEW_HOSPITALS:
             rows.append(Estimate("A new hospital", None, low, high, span(low, high, ".2f"), "range"))
     ends = [end for row in rows for end in (row.value, row.low, row.high) if end is not None]
     if measure == view.primary:
@@ -86,7 +87,7 @@ def _pooled_table(view: View, test: str) -> list[Block]:
             MEASURES[measure],
             str(pooled["sites"]),
             with_interval(pooled),
-            span(pooled["prediction_low"], pooled["prediction_high"]),
+            span(pooled["prediction_low"], pooled["prediction_high"]) if test in AT_NEW_HOSPITALS else "",
             number(pooled["i2"], ".0%"),
             number(pooled["tau2"]),
             p_value(pooled["q_p"]),

@@ -3,7 +3,7 @@
 from wardlink_server.report.blocks import Answer, Block, Row, Text
 from wardlink_server.report.sections.generalisation import own_model_figure, site_forest
 from wardlink_server.report.view import View
-from wardlink_server.report.wording import TESTS, counted, number, span, with_interval
+from wardlink_server.report.wording import AT_NEW_HOSPITALS, TESTS, counted, number, span, with_interval
 
 SITES_SHOWN = 8
 USEFUL_C = 0.7
@@ -41,12 +41,18 @@ def _new_hospital(view: View, test: str) -> Answer:
     label += f" (95% interval {span(found['low'], found['high'], '.2f')})" if found["low"] is not None else ""
     pooled = view.get("evaluation", test, "random_effects", view.primary) or {}
     low, high = pooled.get("prediction_low"), pooled.get("prediction_high")
-    if test in ("temporal", "internal"):
+    if test not in AT_NEW_HOSPITALS:
         verdict = "Unknown: it was tested only at hospitals that it was trained at."
     elif low is None or high is None:
         verdict = "Too few hospitals gave a result of their own to say how far a new one may differ."
+    elif low <= 0.5:
+        own = view.get(test, "ensemble", "sites").values()
+        verdict = (
+            f"Not shown. The {len(own)} hospitals tested gave {span(min(own), max(own), '.2f')}, which does not rule "
+            "out chance (0.5) at a new one."
+        )
     else:
-        word = "Probably" if low >= USEFUL_C else "Probably better than chance" if low > 0.5 else "Not shown"
+        word = "Probably" if low >= USEFUL_C else "Probably better than chance"
         verdict = f"{word}. At a new hospital, expect {span(low, high, '.2f')}, where 0.5 is chance and 1 is perfect."
     if test == "held_out" and (external := view.overall("external", view.primary)):
         verdict += f" The external hospitals gave {with_interval(external, '.2f')}."
@@ -63,7 +69,7 @@ def _risks(view: View, test: str) -> Answer:
         verdict = "On average they agreed with what happened, within chance."
     pooled = view.get("evaluation", test, "random_effects", "observed_expected") or {}
     low, high = pooled.get("prediction_low"), pooled.get("prediction_high")
-    if low is not None and high is not None and test in ("held_out", "external"):
+    if low is not None and high is not None and test in AT_NEW_HOSPITALS:
         advice = ", so check and recalibrate them there" if high > TOLERABLE_RATIO or low < 1 / TOLERABLE_RATIO else ""
         verdict += f" At a new hospital, expect {span(low, high, '.2f')}{advice}."
     label = f"observed / expected events in {TESTS[test]} ({span(found['low'], found['high'], '.2f')})"
