@@ -10,10 +10,11 @@ from wardlink_common.preprocessing.sources import terms_by_feature
 from wardlink_common.preprocessing.survey import LIMIT, Survey
 from wardlink_common.questions.description import ProfileWindow
 from wardlink_common.small_cells import SmallCells
+from wardlink_common.study.images import SCANNED
 from wardlink_server.description import significance
 
 MOST_VARIABLES = 100
-DESCRIBED_GROUPS = ("clinical", "scanned")
+DESCRIBED_GROUPS = ("clinical", SCANNED)
 FEWEST_FOR_SD = 60
 """Below this, the noise in a sum of squares is a quarter of the variance or more."""
 

@@ -14,6 +14,7 @@ from wardlink_common.preprocessing.survey import Survey
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.explanation import LARGEST_CHANGE, ScoreLinks, Shuffled
 from wardlink_common.study import Study
+from wardlink_common.study.images import SCANNED
 from wardlink_common.subgroups import declared_subgroups
 
 MOST_FEATURES = 50
@@ -49,6 +50,7 @@ def feature_sets(study: Study, survey: Survey) -> dict[str, Sets]:
     sources: dict[str, list[int]] = {}
     for index, term in enumerate(survey.terms):
         sources.setdefault(term.group, []).append(index)
+    sources.pop(SCANNED, None)  # whether a patient has an image enters no model
     groups = sources if len(sources) > 1 else {}
     groups |= {
         group: [index for name in names for index in terms[name]] for group, names in study.report.groups.items()

@@ -98,9 +98,11 @@ class Estimate:
     """A value to compare with, drawn as a ring."""
 
 
-def forest(rows: Sequence[Estimate], axis: Axis, guide: float | None = None, width: int = 300) -> str:
+def forest(
+    rows: Sequence[Estimate], axis: Axis, guide: float | None = None, width: int = 300, letters: int = LONGEST_LABEL
+) -> str:
     pitch = 21 if len(rows) <= 30 else 15
-    left = LETTER * min(max(len(row.label) for row in rows), LONGEST_LABEL) + 22
+    left = LETTER * min(max(len(row.label) for row in rows), letters) + 22
     bottom = pitch * len(rows) + 6
     canvas = Canvas(left + width + 24 + 6.2 * max(len(row.text) for row in rows), bottom + 40)
     canvas.horizontal_axis(axis, left, width, 0, bottom)
@@ -113,7 +115,7 @@ def forest(rows: Sequence[Estimate], axis: Axis, guide: float | None = None, wid
     for number, row in enumerate(rows):
         y = pitch * (number + 0.5) + 2
         weight = "normal" if row.style in ("point", "bar") else "bold"
-        canvas.text(left - 10, y, shortened(row.label, LONGEST_LABEL), "end", font_weight=weight)
+        canvas.text(left - 10, y, shortened(row.label, letters), "end", font_weight=weight)
         canvas.text(left + width + 14, y, row.text)
         if row.value is not None and row.style == "bar":
             start, end = sorted((at(0), at(row.value)))

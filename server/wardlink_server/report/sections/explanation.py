@@ -10,7 +10,7 @@ from wardlink_server.report.view import View
 from wardlink_server.report.wording import Json, number
 
 MOST_BARS = 15
-_KINDS = {"features": "feature", "variables": "time series", "groups": "group of features"}
+_KINDS = {"features": "feature", "variables": "time series", "groups": "group"}
 
 
 def explanation_section(view: View) -> Section:
@@ -23,9 +23,12 @@ def explanation_section(view: View) -> Section:
     )
     if permutation["features_left_out"]:
         text += f" The {permutation['features_left_out']:,} features that go least with the score were not shuffled."
-    figures = [figure for kind in _KINDS if permutation[kind] for figure in _shuffled(view, kind, permutation)]
-    figures += [_tree_figure(learner, shares) for learner, shares in view.get("explanation", "trees").items()]
-    blocks = [Text(text), Row(figures), _table(view, permutation), *_in_subgroups(permutation), *_dependence(view)]
+    trees = [_tree_figure(learner, shares) for learner, shares in view.get("explanation", "trees").items()]
+    blocks: list[Block] = [
+        Text(text),
+        *(Row(_shuffled(view, kind, permutation)) for kind in _KINDS if permutation[kind]),
+    ]
+    blocks += [_table(view, permutation), Row(trees), *_in_subgroups(permutation), *_dependence(view)]
     return Section("What the model relies on", blocks)
 
 
@@ -42,7 +45,7 @@ def _bars(values: Mapping[str, float], label: str, noise: float | None = None, p
         for name, value in islice(values.items(), MOST_BARS)
     ]
     ends = [end for row in rows for end in (row.value, row.low, row.high)]
-    return forest(rows, Axis.around(label, [0, *ends], percent=percent), 0, 250)
+    return forest(rows, Axis.around(label, [0, *ends], percent=percent), 0, 190, letters=36)
 
 
 def _ranked(found: Json) -> Json:

@@ -64,7 +64,7 @@ def _development(view: View) -> list[str]:
         harmonised = "harmonised by ComBat and " if images["harmonise"] == "combat" else ""
         sentences.append(
             f"Image features were {harmonised}screened one at a time{adjusted} at {rule} {screening['level']:g}, "
-            f"keeping at most {screening['most']}."
+            f"keeping at most {screening['most']} from each kind of scan."
         )
     if steps := view.get("selection", "steps"):
         sentences.append(f"Features were selected by {listed(step['method'] for step in steps)}.")

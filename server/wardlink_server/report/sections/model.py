@@ -80,8 +80,8 @@ def imaging_section(view: View) -> Section:
     if not found:
         return Section("What images add", [])
     extracted = listed(f"{count:,} {group}" for group, count in found["features"].items())
-    kept = listed(map(str, found["kept_by_fold"]))
-    blocks: list[Block] = [Text(f"The hospitals extracted {extracted} features. Screening kept {kept} in the folds.")]
+    kept = " to ".join(map(str, sorted({min(found["kept_by_fold"], default=0), max(found["kept_by_fold"], default=0)})))
+    blocks: list[Block] = [Text(f"The hospitals extracted {extracted} features. Screening kept {kept} in each fold.")]
     comparisons = {"Cross-validation": found["cross_validated"], "External hospitals": found["external"]}
     comparisons |= {
         f"{column}: {label}": compared

@@ -66,12 +66,21 @@ def _risks(view: View, test: str) -> Answer:
     if found["low"] > 1 or found["high"] < 1:
         verdict = f"On average they were too {'low' if found['low'] > 1 else 'high'}."
     else:
-        verdict = "On average they agreed with what happened, within chance."
+        verdict = "On average they were, within chance."
     pooled = view.get("evaluation", test, "random_effects", "observed_expected") or {}
     low, high = pooled.get("prediction_low"), pooled.get("prediction_high")
     if low is not None and high is not None and test in AT_NEW_HOSPITALS:
-        advice = ", so check and recalibrate them there" if high > TOLERABLE_RATIO or low < 1 / TOLERABLE_RATIO else ""
-        verdict += f" At a new hospital, expect {span(low, high, '.2f')}{advice}."
+        ratios = [
+            site["metrics"]["observed_expected"]["value"]
+            for site in view.get("evaluation", test, "sites").values()
+            if site and site["metrics"].get("observed_expected")
+        ]
+        advice = (
+            ", so check them at a new one and recalibrate"
+            if high > TOLERABLE_RATIO or low < 1 / TOLERABLE_RATIO
+            else ""
+        )
+        verdict += f" Hospitals ranged from {span(min(ratios), max(ratios), '.2f')}{advice}."
     label = f"observed / expected events in {TESTS[test]} ({span(found['low'], found['high'], '.2f')})"
     return Answer(question, number(found["value"], ".2f"), label, verdict)
 

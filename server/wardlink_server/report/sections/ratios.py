@@ -32,26 +32,28 @@ def ratio_section(view: View) -> Section:
         )
     blocks: list[Block] = [Text(text), *_proportional_hazards(adjusted), *_figure(rows, ratio)]
     trends = ["p, proportional hazards"] if adjusted["proportional_p"] is not None else []
-    lines = [
-        [row["term"], row["note"]]
-        if row["note"]
-        else [
-            row["term"],
-            _ratio(row["ratio"]),
-            f"{_ratio(row['low'])} to {_ratio(row['high'])}",
-            "screened" if row["screened"] else p_value(row["p"]),
-            *(p_value(row["proportional_p"]) for _ in trends),
-        ]
-        for row in rows
-    ]
+    lines = [_line(row)[: 4 + len(trends)] for row in rows]
     if view.binary and not rows[0]["note"]:
         lines[0] = ["intercept", f"log odds {rows[0]['coef']:.3f} where every term is zero"]
     blocks.append(Table(f"{ratio}s per unit", ["Term", ratio, "95% interval", "p", *trends], lines))
     return Section("Adjusted ratios", blocks)
 
 
-def _ratio(value: float | None) -> str:
-    return "very large" if value is None else f"{value:.3f}" if 0.001 < value < 1000 else f"{value:.2g}"
+def _scaled(row: Json, per: float) -> dict[str, float]:
+    """The ratio and its interval for a rise of `per`."""
+    logs = ((row["coef"] + z * row["se"]) * per for z in (0, -1.959964, 1.959964))
+    return dict(zip(("value", "low", "high"), (math.exp(min(log, 700)) for log in logs), strict=True))
+
+
+def _line(row: Json) -> list[str]:
+    """Per unit, unless a whole unit is far beyond the term's spread, or lost in it."""
+    if row["note"]:
+        return [row["term"], row["note"]]
+    per = 10.0 ** math.floor(math.log10(row["sd"])) if row["sd"] and not 0.2 < row["sd"] < 100 else 1
+    ratio, low, high = (f"{end:.3f}" if 0.001 < end < 1000 else f"{end:.2g}" for end in _scaled(row, per).values())
+    p = "screened" if row["screened"] else p_value(row["p"])
+    name = row["term"] if per == 1 else f"{row['term']} (per {per:g})"
+    return [name, ratio, f"{low} to {high}", p, p_value(row["proportional_p"])]
 
 
 def _proportional_hazards(adjusted: Json) -> list[Block]:
@@ -75,8 +77,7 @@ def _figure(rows: list[Json], ratio: str) -> list[Block]:
     clearest = sorted(known, key=lambda row: -abs(row["coef"] / row["se"]))[:MOST_DRAWN]
     drawn = []
     for row in filter(clearest.__contains__, known):
-        logs = ((row["coef"] + z * row["se"]) * (row["sd"] or 1) for z in (0, -1.959964, 1.959964))
-        estimate = dict(zip(("value", "low", "high"), (math.exp(min(log, 20)) for log in logs), strict=True))
+        estimate = {key: min(end, 1e6) for key, end in _scaled(row, row["sd"] or 1).items()}
         drawn.append(plotted(row["term"] + (f" (per {to_scale(row['sd'], row['sd'])})" if row["sd"] else ""), estimate))
     if not drawn:
         return []

@@ -22,7 +22,7 @@ def table_ones(view: View) -> list[Block]:
     if view.fewest > 1:
         note += f" To hide small counts, groups' counts are rounded to {SmallCells(view.fewest).step}."
     if cohort["features_left_out"]:
-        note += f" {cohort['features_left_out']:,} further features are not described."
+        note += f" Another {cohort['features_left_out']:,} features are not described."
     columns = {"All": cohort["overall"], "No event": outcomes["no event"], "Event": outcomes["event"]}
     tables = [_table(view, "Table 1. The training patients, by outcome", columns, cohort["by_outcome"]["p"], note)]
     others = {"data set": cohort["by_data_set"]} if "by_data_set" in cohort else {}
