@@ -16,7 +16,7 @@ async def standard_errors(federation: Federation, question: Information, fit: Ma
     if federation.study.rows_per_patient == 1:
         return errors
     influence = to_units @ fit.covariance / np.where(errors > 0, errors, 1)[:, None]
-    asked = ClusterVariance(**dict(question) | {"coefficients": fit.values}, influence=influence)
+    asked = ClusterVariance(**dict(question.replace(coefficients=fit.values)), influence=influence)
     return np.asarray(errors * np.sqrt(await federation.total(asked)))
 
 
@@ -28,7 +28,7 @@ async def proportional_hazards(federation: Federation, question: Information, fi
     found, tested = np.full(len(fit.values), np.nan), fit.free[~fit.diverging[fit.free]]
     if question.loss != "cox" or federation.study.rows_per_patient > 1 or not len(tested):
         return found, np.nan
-    sums = await federation.total(HazardTrend(**dict(question) | {"coefficients": fit.values}))
+    sums = await federation.total(HazardTrend(**dict(question.replace(coefficients=fit.values))))
     score, (cross, squared) = sums[0, tested], np.split(sums[1:], 2)
     variance = (squared - cross @ fit.covariance @ cross)[np.ix_(tested, tested)]
     spreads, axes = np.linalg.eigh(variance)

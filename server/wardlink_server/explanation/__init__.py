@@ -13,6 +13,7 @@ from wardlink_server.description.quantiles import find_quantiles
 from wardlink_server.description.survival import risk_group_curves
 from wardlink_server.explanation.dependence import LEVELS, partial_dependence
 from wardlink_server.explanation.importance import (
+    VERY_WIDE,
     feature_sets,
     permutation_importance,
     shortlist,
@@ -48,7 +49,7 @@ async def _explanation(federation: Federation, rows: Rows, survey: Survey, train
         find_quantiles(federation, rows, survey, np.array(list(numbers.values()), np.int64), LEVELS),
     )
     ranked = sorted(importance["features"], key=lambda name: -importance["features"][name]["score_change"])
-    leading = {name: features[name] for name in ranked}
+    leading = {name: features[name] for name in ranked[: 2 if len(features) + unmeasured > VERY_WIDE else None]}
     subgroups, dependence = await federation.both(
         subgroup_importance(federation, rows, ensemble, leading),
         partial_dependence(federation, rows, survey, trained, leading, dict(zip(numbers, grids, strict=True))),

@@ -18,6 +18,9 @@ from wardlink_common.study.images import SCANNED
 from wardlink_common.subgroups import declared_subgroups
 
 MOST_FEATURES = 50
+VERY_WIDE = 300
+"""Beyond this many features in use, each scoring costs so much that fewer are explained."""
+MOST_IF_VERY_WIDE = 12
 MOST_SETS = 25
 MOST_IN_SUBGROUPS = 8
 FEWEST_EVENTS = 20
@@ -37,8 +40,9 @@ async def shortlist(federation: Federation, rows: Rows, survey: Survey, ensemble
     question = ScoreLinks(rows=rows, ensemble=ensemble, columns=columns, centre=survey.centre[columns], reach=reach)
     links = np.zeros(len(survey.terms))
     links[columns] = np.abs(await federation.total(question))
-    best = sorted(features, key=lambda name: -links[features[name]].max())[:MOST_FEATURES]
-    return {name: features[name] for name in best}, len(features) - MOST_FEATURES
+    most = MOST_IF_VERY_WIDE if len(features) > VERY_WIDE else MOST_FEATURES
+    best = sorted(features, key=lambda name: -links[features[name]].max())[:most]
+    return {name: features[name] for name in best}, len(features) - most
 
 
 def feature_sets(study: Study, survey: Survey) -> dict[str, Sets]:

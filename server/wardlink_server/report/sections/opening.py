@@ -73,7 +73,7 @@ def _risks(view: View, test: str) -> Answer:
         ratios = [
             site["metrics"]["observed_expected"]["value"]
             for site in view.get("evaluation", test, "sites").values()
-            if site and site["metrics"].get("observed_expected")
+            if site and (site["metrics"].get("observed_expected") or {}).get("value") is not None
         ]
         advice = (
             ", so check them at a new one and recalibrate"

@@ -23,7 +23,7 @@ def _line(points: Sequence[Json], key: str, part: str = "value") -> Values:
 
 
 def _banded(name: str, x: Values, points: Sequence[Json], key: str) -> Series:
-    return Series(name, x, *(_line(points, key, part) for part in ("value", "low", "high")))
+    return Series(name, x, _line(points, key), _line(points, key, "low"), _line(points, key, "high"))
 
 
 def _shares(label: str, high: float = 1) -> Axis:

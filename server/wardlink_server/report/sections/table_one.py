@@ -19,6 +19,8 @@ def table_ones(view: View) -> list[Block]:
         "Numbers are mean (SD), and categories n (%). The tests are one-way ANOVA and Pearson's chi-squared. Each "
         "group's figures carry a little privacy noise, and its values are clipped at 4 SD; quartiles are approximate."
     )
+    if not view.binary:
+        note += " 'No event' is none seen by the horizon, so it includes any who were lost before it."
     if view.fewest > 1:
         note += f" To hide small counts, groups' counts are rounded to {SmallCells(view.fewest).step}."
     if cohort["features_left_out"]:
