@@ -1,4 +1,5 @@
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from wardlink_client.explaining.shapley import typical_patient
 from wardlink_client.prediction import Predictor
 from wardlink_common.model_file import model_bytes
 from wardlink_common.questions.base import Rows
+from wardlink_common.questions.description import SubgroupSurvival
+from wardlink_common.questions.explanation import Shuffled
 from wardlink_common.study import load_study
 from wardlink_common.terms import study_terms
 from wardlink_server.explanation import importance
@@ -148,3 +151,38 @@ def test_the_explain_command_picks_patients_and_refuses_a_handful(fitted, tmp_pa
     assert (np.sign(found.weight) == np.sign(found.x0)).all()
     with pytest.raises(wardlink.WardlinkError, match="at least 20 rows"):
         wardlink.explain(Predictor(fitted[0].model), TABLE[:5])
+
+
+@pytest.mark.parametrize(
+    "learners",
+    [{"fit": "local"}, {"impute": "neighbours"}, {"impute": "trees"}, {"select": {"tests": 0.01}}],
+    ids=str,
+)
+def test_other_ways_of_fitting_are_explained_too(learners):
+    table = cohort().assign(x0=lambda rows: rows.x0 + 50, x2=lambda rows: rows.x2.where(rows.x3 < 1))
+    study = study_for(table, cross_site=False).model_dump(exclude_defaults=True)
+    done = wardlink.simulate(study | {"learners": {"use": ["cox"]} | learners}, table, site_column="site")
+    influence = {
+        name: own["score_change"] for name, own in done.results["explanation"]["permutation"]["features"].items()
+    }
+    assert max(influence, key=influence.get) == "x0"
+    found = done.model.predict(table, explain=True)
+    np.testing.assert_allclose(found.filter(like="from_").sum(axis=1) + found.typical_score, found.score, atol=1e-5)
+    assert abs(found.typical_score[0]) < 0.3 and found.from_x0.corr(table.x0) > 0.95
+
+
+def test_the_summaries_of_a_series_are_shuffled_together():
+    outcome = {"kind": "binary", "event": "event", "prediction_time": 1}
+    study = load_study({"name": "t", "id": "id", "outcome": outcome, "features": {"age": {}}, "series": {"pulse": {"summary": ["last", "mean"]}}})
+    terms = study_terms(study)
+    sets = importance.feature_sets(study, SimpleNamespace(terms=terms, usable=np.arange(len(terms))))
+    assert sets == {"variables": {"pulse": list(range(2, len(terms)))}, "groups": {}} and len(terms) > 4
+
+
+def test_sites_refuse_what_a_study_switched_off(fitted):
+    study = load_study(STUDY.model_dump(exclude_defaults=True) | {"report": {"describe": False, "explain": False}})
+    link, rows = DirectLink(sites_for(TABLE, study)), Rows(sites=("s0", "s1", "s2"))
+    shuffled = Shuffled(rows=rows, ensemble=fitted[0].model.fitted.ensemble, sets=(np.array([0]),))
+    for question in (shuffled, SubgroupSurvival(rows=rows, column=None, groups=1)):
+        with pytest.raises(wardlink.WardlinkError, match="no use for"):
+            link.ask([question])

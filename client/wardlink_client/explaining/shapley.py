@@ -7,7 +7,7 @@ from wardlink_client.explaining.mixtures import Parts
 from wardlink_common.arrays import Floats
 from wardlink_common.model_file import Model
 from wardlink_common.preprocessing.fold import FLAG_SCALE, fill_values
-from wardlink_common.preprocessing.sources import source_terms
+from wardlink_common.preprocessing.sources import source_terms, unblended
 from wardlink_common.preprocessing.steps import Preprocessing, Standardise
 from wardlink_common.terms import study_terms
 
@@ -20,14 +20,14 @@ def typical_patient(model: Model) -> Floats:
     """The training patients' means and commonest levels, as the model holds them, with nothing missing."""
     terms = study_terms(model.study)
     total, count, is_flag = np.zeros(len(terms)), np.zeros(len(terms)), np.zeros(len(terms), np.bool_)
-    for fold in model.fitted.ensemble.members[0].folds:
+    for weight, fold in unblended(model.fitted.ensemble.members[0].folds):
         steps = fold.preprocessing.steps
         place, scaling = next((place, step) for place, step in enumerate(steps) if isinstance(step, Standardise))
         sources = source_terms(Preprocessing(steps=steps[:place]), len(terms))
-        total[sources] += scaling.centre
-        count[sources] += 1
+        total[sources] += weight * scaling.centre
+        count[sources] += weight
         is_flag[sources] = scaling.scale == FLAG_SCALE
-    typical = fill_values(terms, total / np.maximum(count, 1), is_flag)
+    typical = fill_values(terms, total / np.maximum(count, 1e-9), is_flag)
     return np.where([term.role == "missing" for term in terms], 0, typical)
 
 

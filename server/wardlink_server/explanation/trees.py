@@ -8,7 +8,7 @@ import numpy as np
 from wardlink_common.ensemble.model import Ensemble
 from wardlink_common.models.base import Scorer, Sum
 from wardlink_common.models.trees import Trees
-from wardlink_common.preprocessing.sources import source_terms
+from wardlink_common.preprocessing.sources import source_terms, unblended
 from wardlink_common.terms import Term
 
 MOST_LISTED = 100
@@ -27,10 +27,10 @@ def tree_importance(ensemble: Ensemble, terms: tuple[Term, ...]) -> dict[str, di
     found = {}
     for member in ensemble.members:
         weights = np.zeros(len(terms))
-        for model in member.models:
+        for weight, model in unblended(member.models):
             sources = source_terms(model.preprocessing, len(terms))
             for trees in _groves(model.scorer):
-                weights[sources] += trees.column_gains().sum(axis=0)
+                weights[sources] += weight * trees.column_gains().sum(axis=0)
         shares: Counter[str] = Counter()
         for index in np.flatnonzero(weights):
             shares[terms[index].feature] += weights[index] / weights.sum()
