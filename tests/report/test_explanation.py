@@ -173,7 +173,15 @@ def test_other_ways_of_fitting_are_explained_too(learners):
 
 def test_the_summaries_of_a_series_are_shuffled_together():
     outcome = {"kind": "binary", "event": "event", "prediction_time": 1}
-    study = load_study({"name": "t", "id": "id", "outcome": outcome, "features": {"age": {}}, "series": {"pulse": {"take": ["last", "mean"]}}})
+    study = load_study(
+        {
+            "name": "t",
+            "id": "id",
+            "outcome": outcome,
+            "features": {"age": {}},
+            "series": {"pulse": {"take": ["last", "mean"]}},
+        }
+    )
     terms = study_terms(study)
     sets = importance.feature_sets(study, SimpleNamespace(terms=terms, usable=np.arange(len(terms))))
     assert sets == {"variables": {"pulse": list(range(2, len(terms)))}, "groups": {}} and len(terms) > 4

@@ -30,12 +30,16 @@ def _hospitals(view: View) -> Table:
         for name, site in view.by_site(view.results["sites"])
     ]
     header = ["Hospital", "Role", "Patients", "Events"]
-    note = "A hospital with very few events, or very few non-events, withholds the number."
+    notes = []
+    if any(row[3] == "withheld" for row in rows):
+        notes.append("A hospital with very few events, or very few non-events, withholds the number.")
+    if view.get("study", "validation", "temporal"):
+        notes.append("At a training hospital, patients are of both periods and events are of the earlier one only.")
     if not view.get("quality"):
         header.append("Left out or changed")
         for row, (_, site) in zip(rows, view.by_site(view.results["sites"]), strict=True):
             row.append(listed(f"{what} ({view.count(count)})" for what, count in site["tallies"].items()))
-    return Table("Hospitals", header, rows, note if any(row[3] == "withheld" for row in rows) else "", (0, 1, 4))
+    return Table("Hospitals", header, rows, " ".join(notes), (0, 1, 4))
 
 
 def _site_maps(view: View) -> list[Block]:

@@ -66,6 +66,7 @@ def _shuffled(view: View, kind: str, permutation: Json) -> list[Figure]:
 
 
 def _tree_figure(learner: str, shares: Mapping[str, float]) -> Figure:
+    shares = dict(sorted(shares.items(), key=lambda item: -item[1]))
     note = "From the training data, so it favours features with many values."
     return Figure(f"Tree importance: {learner}", _bars(shares, "Share of the splits' gain", percent=True), note)
 
