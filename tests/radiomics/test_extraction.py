@@ -1,5 +1,8 @@
 """`extract_features`, parameter files and `wardlink radiomics`."""
 
+import gc
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -155,3 +158,16 @@ def test_a_batch_goes_on_past_a_bad_image_and_says_so(tmp_path):
     before = (tmp_path / "a.png").read_bytes()
     assert command("--out", tmp_path / "a.png", tmp_path / "b.png", "--preset", "xray").exit_code == 1
     assert (tmp_path / "a.png").read_bytes() == before
+
+
+def test_an_extraction_frees_its_memory_without_the_garbage_collector():
+    image = textured_images((600, 500))[0]
+    extract_features(image[:20, :20], preset="xray")
+    gc.disable()
+    tracemalloc.start()
+    try:
+        extract_features(image, preset="xray", filters=["wavelet", "log"], sigmas=[1], threads=1)
+        assert tracemalloc.get_traced_memory()[0] < 2**20
+    finally:
+        tracemalloc.stop()
+        gc.enable()

@@ -68,17 +68,19 @@ def _ranked(sample: Sample, ranks: Integers) -> tuple[Floats, Floats]:
         ends = np.cumsum(sample.counts[order])
         return values[order][ends.searchsorted(ranks, "right")], values[order][ends.searchsorted(ranks + 1, "right")]
 
-    def settle(wanted: list[int], start: int, stop: int) -> None:
-        if wanted:  # each partition works only on the part that the one before it left
-            middle = len(wanted) // 2
-            values[start:stop].partition(wanted[middle] - start)
-            settle(wanted[:middle], start, wanted[middle])
-            settle(wanted[middle + 1 :], wanted[middle] + 1, stop)
-
     distinct = sorted(set(ranks.tolist()))
-    settle(distinct, 0, len(values))
+    _settle(values, distinct, 0, len(values))
     stops = dict(zip(distinct, [*distinct[1:], len(values)], strict=True))
     return values[ranks].astype(float), np.array([values[rank + 1 : stops[rank] + 1].min() for rank in ranks], float)
+
+
+def _settle(values: NDArray[Any], ranks: list[int], start: int, stop: int) -> None:
+    """Put the values of these ranks in their places. Each partition works on a part that the one before it left."""
+    if ranks:
+        middle = len(ranks) // 2
+        values[start:stop].partition(ranks[middle] - start)
+        _settle(values, ranks[:middle], start, ranks[middle])
+        _settle(values, ranks[middle + 1 :], ranks[middle] + 1, stop)
 
 
 def _sums(adder: Callable[..., None], *arguments: Any) -> Floats:
