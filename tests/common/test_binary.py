@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import wardlink
 from learning import binary_cohort, in_training, study_with, terms_of
-from support import cohort, public_data, run_job, switch_noise_off
+from support import cohort, message_link, public_data, run_job, sites_for, switch_noise_off
 from wardlink_common.ensemble.training import train_ensemble
 from wardlink_common.learners.catalogue import LEARNERS, chosen_learners
 from wardlink_common.learners.elastic_net import fit_elastic_net
@@ -18,7 +18,9 @@ from wardlink_common.models.splines import natural_basis
 from wardlink_common.preprocessing.survey import survey_terms
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.fitting import Balance, Gradient
+from wardlink_server.run import run_study
 from wardlink_simulations.cohorts.papers import PAPERS, paper_cohort
+from wardlink_simulations.direct_link import DirectLink
 
 SITES = Path(__file__).parents[2] / "sites"
 
@@ -141,6 +143,20 @@ def test_a_tiny_cohort_goes_through_every_method(impute):
     use = ["elastic_net", "knn", "bedside", "forest"]
     study = study_with(table, use=use, impute=impute, select=select, balance="undersample")
     assert wardlink.simulate(study, table, site_column="site").model.predict(table).risk.between(0, 1).all()
+
+
+def test_the_options_give_the_same_model_over_the_masked_protocol():
+    table = binary_cohort(patients=300, columns=3)
+    table.loc[::3, "x2"] = np.nan
+    study = study_with(
+        table,
+        use=["elastic_net", "wide_deep", "knn", "bedside"],
+        impute="trees",
+        balance="undersample",
+        select={"tests": 0.9, "vif": 10, "forest": {"repeats": 1, "top": [3]}},
+    )
+    direct, masked = (run_study(study, link(sites_for(table, study)), seed=0) for link in (DirectLink, message_link))
+    assert direct.model.fitted.digest == masked.model.fitted.digest and masked.results["bedside"]["items"]
 
 
 @pytest.mark.parametrize("paper", PAPERS)

@@ -1,6 +1,6 @@
 """The known ways in which sums give a patient away.
 
-Each is tried on all that the coordinator receives in a default study. It must work with the defence
+Each is tried on all that the coordinator receives in a study with every analysis. It must work with the defence
 switched off, which shows that the attempt is sound, and fail with the defence on.
 """
 
@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from fixed_models import changed
 from support import Recording, cohort, sites_for, study_for, switch_noise_off
 from wardlink_client.answers import ANSWERS
 from wardlink_client.answers import trees as tree_answers
@@ -54,6 +56,20 @@ def planted_cohort():
 
 TABLE, TARGETS = planted_cohort()
 STUDY = study_for(TABLE)
+LATER = cohort(seed=1, patients=PATIENTS + 300, columns=12)[PATIENTS:].assign(xtwin=0, admitted="2021-06-01")
+BOTH_PERIODS = pd.concat([TABLE.assign(admitted="2020-06-01"), LATER])
+EVERY_ANALYSIS = changed(
+    STUDY,
+    report={"interactions": [["x0", "x1"]], "groups": {"first": ["x0", "x1"]}},
+    validation={
+        "temporal": {"date": "admitted", "test_from": "2021-01-01"},
+        "repeats": 1,
+        "subgroups": {"xlone": {"levels": [0, 1]}, "x2": {"cuts": [0]}},
+        "comparators": ["xlab0"],
+        "thresholds": [0.3],
+        "ppv": 0.7,
+    },
+)
 TERMS = [term.name for term in study_terms(STUDY)]
 ROWS = TABLE[NUMBERS].to_numpy()
 
@@ -69,7 +85,7 @@ class Seen:
         return [(question, reply) for question, reply in self.transcript if type(question) is kind]
 
 
-def default_study(monkeypatch):
+def default_study(monkeypatch, study=STUDY, table=TABLE):
     true_cells, sum_cells, answer, latest = {}, tree_answers._sum_cells, ANSWERS[TreeCells], []
 
     def keep_arguments(*arguments):
@@ -85,14 +101,14 @@ def default_study(monkeypatch):
 
     monkeypatch.setattr(tree_answers, "_sum_cells", keep_arguments)
     monkeypatch.setitem(ANSWERS, TreeCells, keep_truth)
-    link = Recording(DirectLink(sites_for(TABLE, STUDY)))
-    return Seen(link.transcript, model_bytes(run_study(STUDY, link, seed=0).model), true_cells)
+    link = Recording(DirectLink(sites_for(table, study)))
+    return Seen(link.transcript, model_bytes(run_study(study, link, seed=0).model), true_cells)
 
 
 @pytest.fixture(scope="module")
 def defended():
     with pytest.MonkeyPatch.context() as monkeypatch:
-        return default_study(monkeypatch)
+        return default_study(monkeypatch, EVERY_ANALYSIS, BOTH_PERIODS)
 
 
 def positions(question, names):
@@ -148,7 +164,7 @@ def test_risk_sets_at_neighbouring_times(defended, monkeypatch):
     monkeypatch.setattr(cohort_questions, "_SHARES_OF_HORIZON", np.linspace(0, 1, 2001))
     monkeypatch.setattr(cohort_questions, "TIME_CELLS", 2000)
     switch_noise_off(monkeypatch)
-    exposed = default_study(monkeypatch)
+    exposed = default_study(monkeypatch, changed(STUDY, report={"describe": False, "explain": False}))
     assert rows_from_neighbouring_sums(exposed) > 100 and event_times_read(exposed) > 100
 
 
@@ -211,7 +227,7 @@ def site_share(totals):
     """Site s0's part by least squares on all training sets, averaged over the folds. `totals` is by rows."""
     shares = []
     for fold in range(5):
-        sets = [(rows, total) for rows, total in totals if rows.fold == fold]
+        sets = [(rows, total) for rows, total in totals if rows.fold == fold and rows.split is None]
         members = [[site in rows.sites for site in ("s0", "s1", "s2")] for rows, _ in sets]
         if np.linalg.matrix_rank(members) == 3:
             shares.append(np.linalg.lstsq(members, [total for _, total in sets])[0][0])

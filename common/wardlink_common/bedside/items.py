@@ -16,6 +16,8 @@ from wardlink_common.preprocessing.steps import Preprocessing, Select, Standardi
 from wardlink_common.preprocessing.survey import LIMIT
 from wardlink_common.questions.columns import FoldMoments
 
+Kind = Literal["number", "flag", "levels"]
+
 BOOSTING_STEPS = 5
 MOST_LEARNED_CUTS = 3
 APART = 5
@@ -27,7 +29,7 @@ class Item:
     """A feature's bands. Each flag of `flags` (bands, flags) is a column of the itemised training set."""
 
     feature: str
-    kind: Literal["number", "flag", "levels"]
+    kind: Kind
 
     columns: list[int]
     """Per flag, the column of the plain training set that it cuts."""
@@ -113,6 +115,7 @@ async def _draw_bands(training: Training, cuts: dict[str, list[tuple[int, float]
     sums = await federation.total(question)
     counts = iter(zip(sums[0].tolist(), sums[3].tolist(), strict=True))
     fewest, items = federation.policy.min_patients + NOISE_MARGIN, []
+    kind: Kind
     for feature, pairs in cuts.items():
         measured, above = np.array([next(counts) for _ in pairs]).T
         own, at = [column for column, _ in pairs], [cut for _, cut in pairs]

@@ -23,11 +23,14 @@ async def fit_risk_curve(federation: Federation, rows: Rows, ensemble: Ensemble,
     size = len(curve.parameters)
     bend = np.concatenate([np.zeros(size - 2), [1, -1]])
     lowest = np.concatenate([np.full(size - 2, -np.inf), [LEAST_SLOPE] * 2])
+    last = np.zeros(size)
     for _ in range(MOST_STEPS):
         sums = await federation.total(RiskSums(rows=rows, ensemble=ensemble, curve=curve))
         gradient = sums[0] + BEND_RIDGE * bend * (bend @ curve.parameters)
         information = (sums[1:] + sums[1:].T) / 2 + BEND_RIDGE * np.outer(bend, bend)
         step = _newton_step(gradient, information, np.maximum(lowest - curve.parameters, -1))
+        # Noise that understates a curvature makes a parameter swing; the secant lands between the two swings.
+        last = step = np.where(step * last < 0, step * np.abs(last) / (np.abs(last) + np.abs(step) + 1e-12), step)
         curve = curve.replace(parameters=curve.parameters + step)
         if np.abs(step).max() < 0.15:  # Newton then leaves an error of about its square
             break

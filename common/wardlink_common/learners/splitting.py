@@ -98,7 +98,7 @@ def best_splits(
             first, last = first_cells[node * sampled + slot], first_cells[node * sampled + slot + 1] - 1
             for gap_left in range(1 + (cuts[node, slot] >> EDGES)):
                 left_count, left_total = gap_left * sums[last, 0], gap_left * sums[last, 1]
-                remaining = np.int64(cuts[node, slot])
+                remaining = int(np.int64(cuts[node, slot]))
                 for cell in range(first, last - gap_left):
                     lowest = remaining & -remaining
                     remaining -= lowest

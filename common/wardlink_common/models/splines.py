@@ -29,7 +29,7 @@ class Splines(Linear):
 
     @property
     def size(self) -> int:
-        return self.columns + self.mixing.shape[0] * self.mixing.shape[2] + 1
+        return self.columns + len(self.mixing) * int(self.mixing.shape[2]) + 1
 
     def inputs(self, design: Singles) -> Singles:
         bends = natural_basis(design[:, self.curved], self.knots).transpose(1, 0, 2) @ self.mixing
