@@ -13,7 +13,10 @@ def print_summary(results: dict[str, Any], out: Path) -> None:
 
         print_segmenter_summary(results, out)
         return
-    if task != "feasibility":
+    if task == "feasibility":
+        for name, site in results["sites"].items():
+            typer.echo(f"{name}: {site['patients']} patients, events: {site['events'] or 'withheld'}")
+    else:
         _print_performance(results)
     for note in results.get("notes", ()):
         typer.echo(f"\nNote: {note}")

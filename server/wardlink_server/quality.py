@@ -34,7 +34,8 @@ def _site_counts(welcome: Welcome, cells: SmallCells, daily: bool) -> dict[str, 
     steps = {what.removeprefix(LEFT_OUT): count for what, count in welcome.tallies.items() if what.startswith(LEFT_OUT)}
     analysed = welcome.patients if daily else welcome.rows
     return {
-        "screened": cells.shown(analysed + sum(steps.values())) if steps else analysed,
+        # From published values only: the true sum, beside the exact number analysed, could give a hidden step back.
+        "screened": analysed + sum(cells.shown(count) or cells.step for count in steps.values()),
         "left_out": {reason: cells.shown(count) for reason, count in steps.items()},
         "patients": welcome.patients,
         "rows": welcome.rows,

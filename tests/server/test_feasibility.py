@@ -73,7 +73,7 @@ def test_the_page_gives_flow_changes_and_missingness_and_keeps_text_as_text(tmp_
     look(table, study).save(tmp_path)
     results, page = json.loads((tmp_path / "results.json").read_text()), (tmp_path / "report.html").read_text()
     assert results["quality"]["sites"]["<b>north</b>"] == {
-        "screened": 150,
+        "screened": 117 + 30 + 5,  # the hidden step of 3 cannot be worked out from it
         "left_out": {"age is not at least 18": 30, "outcome missing": None},
         "patients": 117,
         "rows": 117,

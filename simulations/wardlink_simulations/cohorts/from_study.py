@@ -17,7 +17,7 @@ def flattened(study: Study) -> Study:
     scanned = {name: Feature() for names in study.feature_groups().values() for name in names}
     time = study.outcome.time if study.outcome.kind == "survival" else None
     outcome = study.outcome.model_copy(update={"prediction_time": None, "start": None, "time": time})
-    plain = {"derived": {}, "series": {}, "include": {}, "comorbidities": None, "daily": None, "images": None}
+    plain: dict[str, object] = {"derived": {}, "series": {}, "include": {}, "comorbidities": None, "daily": None, "images": None}
     return study.model_copy(update=plain | {"outcome": outcome, "features": study.features | scanned})
 
 
@@ -46,7 +46,7 @@ def rehearsal_tables(
     front |= {name: made_up[kind] for name, kind in _other_columns(study).items()}
     for name, groups in study.validation.subgroups.items():
         if name in front:
-            front[name] = random.choice(groups.levels or [groups.cuts[0] - 1, *groups.cuts], patients)
+            front[name] = random.choice([groups.cuts[0] - 1, *groups.cuts] if groups.cuts else groups.labels, patients)
     table = pd.concat([pd.DataFrame(front), drawn.features], axis=1)
     return {name: table[drawn.site == number] for number, name in enumerate(names)}
 

@@ -90,7 +90,7 @@ def site_sizes(patients: int, sites: int, spread: float, random: np.random.Gener
         raise WardlinkError(f"{patients} patients cannot fill {sites} sites of at least {FEWEST_AT_A_SITE}.")
     weights = np.cumsum(np.exp(spread * random.normal(size=sites)))
     ends = np.rint(weights / weights[-1] * (patients - sites * FEWEST_AT_A_SITE)).astype(np.int64)
-    return np.diff(ends, prepend=0) + FEWEST_AT_A_SITE
+    return np.asarray(np.diff(ends, prepend=0) + FEWEST_AT_A_SITE)
 
 
 def site_names(sites: int) -> list[str]:
