@@ -17,7 +17,14 @@ def flattened(study: Study) -> Study:
     scanned = {name: Feature() for names in study.feature_groups().values() for name in names}
     time = study.outcome.time if study.outcome.kind == "survival" else None
     outcome = study.outcome.model_copy(update={"prediction_time": None, "start": None, "time": time})
-    plain: dict[str, object] = {"derived": {}, "series": {}, "include": {}, "comorbidities": None, "daily": None, "images": None}
+    plain: dict[str, object] = {
+        "derived": {},
+        "series": {},
+        "include": {},
+        "comorbidities": None,
+        "daily": None,
+        "images": None,
+    }
     return study.model_copy(update=plain | {"outcome": outcome, "features": study.features | scanned})
 
 
