@@ -83,8 +83,9 @@ class Cpu:
         scratch = np.empty((2, region.shape[2] + STRIDE), np.uint32), np.empty(region.shape[2] + STRIDE)
         texture_kernels.compare_neighbours(grid[0], *runs, alike, *scratch, tallies)
 
-        parents, sizes = self._empty((2, region.count + 1), np.uint32)
-        levels = self._empty((region.count + 1,), np.uint16)
+        # Not from the pool: there are far fewer labels than voxels, and pages that stay untouched cost nothing.
+        parents, sizes = np.empty((2, region.count + 1), np.uint32)
+        levels = np.empty(region.count + 1, np.uint16)
         recent = np.empty(2 ** int(region.offsets.max(initial=0)).bit_length(), np.uint32)
         needed = _needed_links(region.directions.tobytes())
         zones = texture_kernels.find_zones(grid[0], *runs, alike, needed, recent, parents, levels, sizes)

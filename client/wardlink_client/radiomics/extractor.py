@@ -119,7 +119,9 @@ def _intensity_jobs(scan: Scan, settings: Extraction, processor: Processor) -> l
         wavelet = Wavelet(voxels, settings.wavelet_axes, processor)
 
         def two_bands(letters: str) -> dict[str, float]:
-            return dict(item for name, band in wavelet.bands(letters) for item in describe(name, Sample(band)).items())
+            passed = wavelet.shared_passes(letters)
+            low, high = (describe(f"wavelet-{letters}{last}", Sample(wavelet.band(passed, last))) for last in "LH")
+            return low | high
 
         jobs += [partial(two_bands, "".join(first)) for first in product("LH", repeat=len(settings.wavelet_axes) - 1)]
 

@@ -1,6 +1,5 @@
 """One undecimated level of the coif1 wavelet, with the image taken as periodic."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -39,16 +38,18 @@ class Wavelet:
         self._strides = np.array([block.shape[1] * block.shape[2], block.shape[2], 1])
         self._seams = [side.stop == size and size % 2 == 0 for side, size in zip(region.box, voxels.shape, strict=True)]
 
-    def bands(self, first_letters: str) -> Iterator[tuple[str, NDArray[Any]]]:
-        """The two bands that differ only in their last letter, and so share all passes but one."""
-        region = self._processor.region
+    def shared_passes(self, first_letters: str) -> Held:
+        """All passes but the last, which two bands have in common."""
         passed = self._block
         for letter, axis in zip(first_letters, self._axes, strict=False):
             length = len(passed) - (_BEFORE + _AFTER) * self._strides[axis]
             passed = self._filter(passed, letter, axis, np.array([0]), np.array([length]))
-        for letter in self._taps:
-            values = self._filter(passed, letter, self._axes[-1], region.corners @ self._strides, region.lengths)
-            yield f"wavelet-{first_letters}{letter}", self._processor.get(values)
+        return passed
+
+    def band(self, passed: Held, last_letter: str) -> NDArray[Any]:
+        region = self._processor.region
+        runs = region.corners @ self._strides, region.lengths
+        return self._processor.get(self._filter(passed, last_letter, self._axes[-1], *runs))
 
     def _filter(self, source: Held, letter: str, axis: int, starts: Integers, lengths: Integers) -> Held:
         stride, taps = int(self._strides[axis]), self._taps[letter]
