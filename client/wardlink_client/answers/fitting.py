@@ -3,14 +3,18 @@
 import numpy as np
 
 from wardlink_client.answers.registry import answers
+from wardlink_client.phantom import phantom_shares
 from wardlink_client.workspace import Patients, Workspace
 from wardlink_common.arrays import Floats
 from wardlink_common.device_gradients import device_for, on_device, torch_gradient
 from wardlink_common.losses import LOSSES
 from wardlink_common.losses.binary import logistic_information
 from wardlink_common.losses.cox import cox_information
-from wardlink_common.questions.fitting import Gradient, Information, LossQuestion, ValidationLoss
+from wardlink_common.questions.fitting import SECRET_TERM_SD, Gradient, Information, LossQuestion, ValidationLoss
 from wardlink_common.questions.scores import SCORE_REACH
+
+WIDE = 100
+"""With more columns than this, the gradient also gets noise that is shaped like the patients."""
 
 
 def class_weights(question: LossQuestion, patients: Patients, site: Workspace) -> Floats:
@@ -31,9 +35,11 @@ def gradient(question: Gradient, site: Workspace) -> Floats:
     key = (patients, question.preprocessing.digest, form.digest)
     inputs = site.cache.get(key, lambda: form.inputs(patients.design(question.preprocessing)))
     weights = class_weights(question, patients, site)
+    wide = question.preprocessing.width > WIDE
+    phantom = phantom_shares(question, site, len(patients), SECRET_TERM_SD) if wide else 0
 
     def slopes(scores: Floats) -> Floats:
-        return loss(patients.outcomes, scores)[1] * weights
+        return loss(patients.outcomes, scores)[1] * weights + phantom
 
     if device_for(inputs) == "cuda":
         resident = site.cache.get((*key, "cuda"), lambda: on_device(inputs, "cuda"))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wardlink_client.answers.registry import answers
+from wardlink_client.phantom import phantom_shares
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats
 from wardlink_common.imaging.score_test import score_statistics
@@ -50,6 +51,7 @@ def screening_sums(question: ScreeningSums, site: Workspace) -> Floats:
     terms, outcomes = _scanned(question, site)
     features, clinical = _standardised(terms[:, question.columns]), _standardised(terms[:, question.adjust_for])
     statistics = score_statistics(likelihood_of(site.study.outcome), outcomes, features, clinical)
+    statistics[0] += phantom_shares(question, site, len(features), SCORE_NOISE) @ features
     return np.stack([statistics[0] / SCORE_NOISE, statistics[1] / VARIANCE_NOISE])
 
 

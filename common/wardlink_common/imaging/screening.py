@@ -63,7 +63,7 @@ def z_scores(sums: Floats) -> Floats:
     score, variance = sums[0] * SCORE_NOISE, sums[1] * VARIANCE_NOISE
     trust = 1 - VARIANCE_NOISE**2 / max(variance.var(), VARIANCE_NOISE**2)
     variance = variance.mean() + trust * (variance - variance.mean())
-    return np.asarray(score / np.sqrt(np.maximum(variance, 0) + SCORE_NOISE**2))
+    return np.asarray(score / np.sqrt(np.maximum(variance, 0) + 2 * SCORE_NOISE**2))  # the gate's and the phantom's
 
 
 def significant(z: Floats, screening: Screening) -> Integers:
