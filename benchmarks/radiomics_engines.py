@@ -51,9 +51,10 @@ def pictologics(voxels, mask, spacing, threads):
     peer.set_num_threads(threads)
 
     def held(array):
-        return peer.Image(np.ascontiguousarray(np.atleast_3d(array.T)), (*spacing, 1.0)[:3], (0.0, 0.0, 0.0))
+        volume = array.T if array.ndim == 3 else array[None]  # it is slower with a last axis of one
+        return peer.Image(np.ascontiguousarray(volume), (1.0, *spacing)[-3:], (0.0, 0.0, 0.0))
 
-    bands = ["".join(band).ljust(3, "L") for band in product("LH", repeat=voxels.ndim)]
+    bands = ["".join(band).rjust(3, "L") for band in product("LH", repeat=voxels.ndim)]
     filters = {band: {"type": "wavelet", "wavelet": "coif1", "decomposition": band} for band in bands}
     filters |= {f"log{sigma}": {"type": "log", "sigma_mm": sigma} for sigma in (0.5, 1.5, 2.5, 3.5, 4.5)}
     starts = {"original": []} | {name: [{"step": "filter", "params": params}] for name, params in filters.items()}
@@ -76,7 +77,9 @@ def pictologics(voxels, mask, spacing, threads):
     configs = {
         name: [*steps, binned(plain[name].filter(like="minimum_intensity").iloc[0]), extraction(*families)]
         for name, steps in starts.items()
-    } | {"shape": [extraction("morphology")]}
+    }
+    if voxels.ndim == 3:  # it has no 2D shape, so it is spared that
+        configs["shape"] = [extraction("morphology")]
     box = tuple(slice(axis.min(), axis.max() + 1) for axis in np.nonzero(mask))
 
     def work():
