@@ -9,7 +9,7 @@ demo: $(VENV)/product.stamp
 	$(BIN)/wardlink demo --out wardlink-demo
 
 test: check
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -ra --durations 5
 
 check: $(VENV)/dev.stamp
 	$(BIN)/ruff format --check .

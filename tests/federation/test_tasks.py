@@ -1,12 +1,15 @@
 """Each task runs within the kinds of question, and the rounds, that it has the sites approve."""
 
+import pandas as pd
 import pytest
+import SimpleITK as sitk
 
-from deployment import Deployment
+from deployment import Deployment, interrupt_at
 from wardlink_client.station.dossier import Dossier
 from wardlink_common.errors import WardlinkError
 from wardlink_common.study import load_study
 from wardlink_server.coordinator.proposing import Request, propose
+from wardlink_simulations.chest_phantom import chest_phantom
 
 
 def test_each_task_needs_its_own_approval_and_asks_less_than_a_fit(tmp_path):
@@ -32,3 +35,21 @@ def test_a_segmenter_is_proposed_with_its_own_questions_only(tmp_path):
     proposal, _ = propose(fed.home, Request(fed.study))
     assert (proposal.task, proposal.rounds, proposal.kinds) == ("segmenter", 4, ("SegmenterDice", "SegmenterUpdate"))
     assert proposal.study == load_study(fed.study)
+
+
+def test_a_segmenter_trains_under_approval_and_resumes_to_the_same_weights(tmp_path):
+    fed = Deployment(tmp_path)
+    phantom = chest_phantom(0, 0.5, (12, 36, 42))
+    sitk.WriteImage(phantom.ct, tmp_path / "ct.nrrd")
+    sitk.WriteImage(phantom.opacities, tmp_path / "mask.nrrd")
+    for name in fed.names:
+        fed.write_table(name, pd.DataFrame({"id": range(10), "site": name, "ct": "ct.nrrd", "mask": "mask.nrrd"}))
+    fed.study.write_text(
+        'name = "test"\nid = "id"\n[segmenter]\nwidth = 4\nsize = 32\nrounds = 2\nsteps = 10\nbatch = 4\n'
+    )
+    fed.run_in_process("calm")
+    with pytest.raises(KeyboardInterrupt):
+        fed.run_in_process(progress=interrupt_at(3))
+    fed.run_in_process()
+    calm, resumed = ((tmp_path / out / "segmenter.safetensors").read_bytes() for out in ("calm", "out"))
+    assert resumed == calm
