@@ -11,6 +11,7 @@ from wardlink_client.answers import ANSWERS
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats, Integers
 from wardlink_common.errors import WardlinkError
+from wardlink_common.jit import kernel
 from wardlink_common.policy import Policy
 from wardlink_common.protocol.messages import Reason
 from wardlink_common.questions.base import Layout, Question, Release
@@ -77,9 +78,19 @@ class Gate:
 def _to_integers(values: Floats, layout: Layout, contributors: int) -> Integers:
     if values.shape != layout.shape:
         raise RefusedError("not allowed", f"An answer of shape {values.shape} was declared as {layout.shape}.")
-    steps = np.rint(values * (1 / layout.step))
     # The total must fit too. For 16 bits the coordinator has made sure of that from the sites' sizes.
     largest = 0.99 * 2.0 ** (layout.bits - 1) / (1 if layout.bits == 16 else contributors)
-    if not np.abs(steps).max(initial=0) < largest:
+    steps, fits = _count_steps(np.ascontiguousarray(values, np.float64).ravel(), 1 / layout.step, largest)
+    if not fits:
         raise RefusedError("out of range", f"An answer is not finite, or does not fit in {layout.bits} bits.")
-    return steps.astype(np.int64)
+    return steps.reshape(layout.shape)
+
+
+@kernel
+def _count_steps(values: Floats, per_unit: float, largest: float) -> tuple[Integers, bool]:
+    steps, fits = np.empty(len(values), np.int64), True
+    for index in range(len(values)):
+        count = np.rint(values[index] * per_unit)
+        fits &= abs(count) < largest  # false for NaN too
+        steps[index] = count
+    return steps, fits

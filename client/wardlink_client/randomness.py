@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy.special import ive, ndtri
 
+from wardlink_common.jit import kernel
 from wardlink_common.keystream import keystream
 
 _QUANTILES = 2**16
@@ -25,7 +26,16 @@ class Randomness:
 
     def noise(self, purpose: str, count: int, variance: float) -> NDArray[np.int32]:
         """Integers with mean zero and the given variance."""
-        return _noise_quantiles(variance).take(self.uniform(f"noise {purpose}", count, np.uint16))
+        return _look_up(_noise_quantiles(variance), self.uniform(f"noise {purpose}", count, np.uint16))
+
+
+@kernel
+def _look_up(table: NDArray[np.int32], places: NDArray[np.uint16]) -> NDArray[np.int32]:
+    """numpy would first widen every index."""
+    found = np.empty(len(places), np.int32)
+    for index in range(len(places)):
+        found[index] = table[places[index]]
+    return found
 
 
 @lru_cache(maxsize=64)
