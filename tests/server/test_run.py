@@ -74,6 +74,7 @@ def test_many_tiny_sites_are_left_out_in_groups_and_pooled(tmp_path):
     table.loc[::2, "event"] *= table.index[::2] % 3 == 0
     results = wardlink.simulate(study_for(table, use=["cox"]), table, site_column="site", out=tmp_path).results
     assert results["held_out"]["cox"]["small_sites"] and 0.66 < results["held_out"]["cox"]["c_index"] < 0.8
+    assert results["held_out"]["ensemble"]["c_index"] == results["held_out"]["cox"]["c_index"]
 
 
 def test_groups_are_balanced_and_cover_every_site():

@@ -97,7 +97,10 @@ async def own_results(federation: Federation, question: Discrimination) -> list[
 
 async def pooled_result(federation: Federation, question: PooledDiscrimination) -> Ranked | None:
     sums, noise = await federation.total(question), federation.study.rows_per_patient
-    (weight, shares), (excess, products, squares, paired_squares) = sums[:2], sums[2:].reshape(4, -1)
+    by_model = sums[2:].reshape(4, -1)
+    if question.models == 2 and not (question.rival or question.comparator):
+        by_model[:] = by_model.mean(axis=1, keepdims=True)  # a lone learner is the ensemble; only noise parts them
+    (weight, shares), (excess, products, squares, paired_squares) = sums[:2], by_model
     if weight < FEWEST_POOLED_EVENTS * noise:
         return None
     somers = np.clip(excess / weight, -1, 1)  # 2C - 1
