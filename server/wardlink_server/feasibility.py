@@ -18,6 +18,7 @@ from wardlink_server.description.table_one import table_one
 from wardlink_server.quality import assess_quality
 from wardlink_server.quality_section import quality_section, unit_warnings
 from wardlink_server.report.blocks import Section, Table
+from wardlink_server.results import plain
 from wardlink_server.task import Facts
 
 QUESTIONS: tuple[type[Question], ...] = (
@@ -71,7 +72,7 @@ async def feasibility(federation: Federation, facts: Facts) -> Feasibility:
         **quality,
         **({"cohort": described[0]} if described else {}),
     }
-    return Feasibility(json.loads(json.dumps(results), parse_constant=lambda not_finite: None))
+    return Feasibility(plain(results))
 
 
 def _sites(results: dict[str, Any]) -> Section:

@@ -58,13 +58,19 @@ def parse_section(
         raise StudyError(": ".join(part for part in (source, place, cause) if part)) from error
 
 
-def load_section(kind: type[SectionType], path: Path) -> SectionType:
+def read_settings(path: Path) -> str:
+    """The text of a study, mapping or parameter file."""
     try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise StudyError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def load_section(kind: type[SectionType], path: Path) -> SectionType:
+    try:
+        data = tomllib.loads(read_settings(path))
     except tomllib.TOMLDecodeError as error:
         raise StudyError(f"{path} is not valid TOML: {error}.") from error
     return parse_section(kind, data, str(path), path.parent)
