@@ -6,14 +6,13 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from wardlink_client.site import Site
 from wardlink_client.sources import read_cohort
 from wardlink_client.tables.columns import SiteColumns
 from wardlink_client.tables.export import Export, open_export
-from wardlink_client.tables.labels import read_site_names
+from wardlink_client.tables.labels import rows_by_site
 from wardlink_client.tables.reading import TableSource
 from wardlink_client.tables.selection import site_selection
 from wardlink_client.tables.table import stack
@@ -66,11 +65,8 @@ def _split(exports: list[Export], column: str, study: Study) -> dict[str, Export
     parts: dict[str, list[Export]] = {}
     for export in exports:
         site = SiteColumns(export, study)
-        cells = site.column(column)
-        names, selected = read_site_names(cells), site_selection(site)
-        cells.refuse((names == "") & selected, "every row needs a site. A row of units or notes must be deleted.")
-        for name in np.unique(names[selected]).tolist():
-            parts.setdefault(name, []).append(export.part(np.flatnonzero(names == name), f"Site '{name}'"))
+        for name, rows in rows_by_site(site.column(column), site_selection(site)).items():
+            parts.setdefault(name, []).append(export.part(rows, f"Site '{name}'"))
     return {name: _merge(name, pieces) for name, pieces in parts.items()}
 
 

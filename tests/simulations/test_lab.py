@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,16 +9,24 @@ from lifelines import CoxPHFitter
 
 import wardlink
 from support import cohort, study_for, wardlink_command
+from wardlink_client.tables.numbers import read_numbers
 from wardlink_client.tables.reading import read_table
 from wardlink_common.errors import WardlinkError
+from wardlink_common.policy import Policy
 from wardlink_simulations.cohorts.from_study import flattened, rehearsal_tables
 from wardlink_simulations.cohorts.generator import Blueprint, Column, Differences, draw, site_sizes
 from wardlink_simulations.cohorts.named import named_cohort
 from wardlink_simulations.demo import STUDY
 from wardlink_simulations.dictionary import data_dictionary
+from wardlink_simulations.direct_link import DirectLink
+from wardlink_simulations.experiments.experiment import run_experiment
+from wardlink_simulations.experiments.repeating import run_all
 from wardlink_simulations.michigan import COLUMNS, michigan_cohort
-from wardlink_simulations.splitting import split_at_random, write_sites
+from wardlink_simulations.rehearsal import rehearse_study
+from wardlink_simulations.sites import simulated_sites
+from wardlink_simulations.splitting import split_at_random, split_by_column, write_sites
 
+SITES = Path(__file__).parents[2] / "sites"
 ALIKE = dict.fromkeys(["size", "case_mix", "baseline_risk", "censoring", "missingness", "scanner"], 0)
 
 
@@ -77,6 +87,68 @@ def test_a_skewed_split_keeps_every_cell_and_every_patient_whole(tmp_path):
         write_sites(split_at_random(read_table(table, "t"), 4, 1, None, None), tmp_path)
 
 
+def test_a_split_keeps_the_sites_names_and_the_meaning_of_numbers(tmp_path):
+    (tmp_path / "all.csv").write_text("site;platelets;lactate\nSt. Mary;1.234;2,5\n../x;987;1,5\nst. mary;5;1\n")
+    paths = write_sites(split_by_column(read_table(tmp_path / "all.csv", "t"), "site"), tmp_path / "out")
+    assert [path.name for path in paths] == ["_._x.csv", "St. Mary.csv"]
+    assert read_numbers(read_table(paths[1], "t").column("lactate")).tolist() == [2.5, 1]
+    with pytest.raises(WardlinkError, match="ambiguous"):
+        read_numbers(read_table(paths[1], "t").column("platelets"))
+
+
+def test_a_split_is_not_mixed_with_an_earlier_one(tmp_path):
+    table = read_table(cohort(), "t")
+    write_sites(split_at_random(table, 2, 0, None, None), tmp_path)
+    with pytest.raises(WardlinkError, match=r"site1\.csv already exists"):
+        write_sites(split_at_random(table, 10, 0, None, None), tmp_path)
+
+
+def test_a_split_is_skewed_by_dates_in_their_own_order(tmp_path):
+    days = pd.date_range("2020-01-01", periods=400)
+    table = read_table(pd.DataFrame({"admitted": days.strftime("%d/%m/%Y")}), "t")
+    early, late = split_at_random(table, 2, 0, None, "admitted").values()
+    assert late.rows.mean() > early.rows.mean() + 100
+
+
+@pytest.mark.parametrize("path", sorted(SITES.rglob("*study.toml")), ids=lambda path: str(path.relative_to(SITES)))
+def test_every_example_study_reads_its_rehearsal_data(path):
+    study = wardlink.load_study(path)
+    sites = simulated_sites(flattened(study), rehearsal_tables(study, 60, 2, Differences(), 0), None, Policy(), 0)
+    assert sum(site.cohort.patients for site in sites) >= 58
+    assert not any("range" in what for site in sites for what in site.cohort.tallies)
+    assert all(len(site.cohort.ids) > site.cohort.patients for site in sites) == (study.daily is not None)
+    assert study.earliest_by in (None, *data_dictionary(study).column)
+
+
+def test_a_rehearsal_screens_image_features_and_an_experiment_harmonises_them(tmp_path, monkeypatch):
+    extraction = {"filters": ["original"], "features": {"firstorder": []}}
+    study = wardlink.load_study(
+        {
+            "name": "s",
+            "id": "id",
+            "outcome": {"kind": "binary", "event": "died", "prediction_time": 1},
+            "features": {"age": {}},
+            "images": {"harmonise": "combat", "xray": {"window_hours": 48, "extraction": extraction}},
+            "learners": {"use": ["logistic"]},
+            "validation": {"cross_site": False},
+        }
+    )
+    seen = []
+    monkeypatch.setattr(
+        "wardlink_simulations.rehearsal.DirectLink", lambda sites: seen.extend(sites) or DirectLink(sites)
+    )
+    results, _ = rehearse_study(study, tmp_path, 1500, 2, Differences(), 0, lambda number, questions: None)
+    assert "imaging" in results and wardlink.load_model(tmp_path / "model.wardlink").model.study.images == study.images
+    summary = run_experiment(seen, tmp_path / "experiment", 1, 0.3, 0, 1, lambda done, total: None)
+    assert (summary.c > 0.55).all()
+
+
+def test_a_rehearsal_does_not_replace_real_results(tmp_path):
+    (tmp_path / "results.json").write_text("{}")
+    with pytest.raises(WardlinkError, match="real study"):
+        rehearse_study(study_for(cohort()), tmp_path, 400, 2, Differences(), 0, lambda number, questions: None)
+
+
 @pytest.mark.parametrize(
     "outcome",
     [
@@ -100,6 +172,7 @@ def test_a_rehearsal_gives_a_dictionary_and_a_duration(tmp_path):
     dictionary = pd.read_csv(tmp_path / "dictionary.csv", index_col="column")
     assert sorted(dictionary.index) == sorted(pd.read_csv(tmp_path / "made-up-data" / "site1.csv"))
     assert dictionary.loc["temperature", ["unit", "values"]].tolist() == ["degC", "25 to 45"]
+    assert wardlink.load_study(tmp_path / "made-up-data" / "study.toml").features["temperature"].range == (25, 45)
 
 
 def test_the_dictionary_lists_what_derived_features_are_made_from():
@@ -119,8 +192,20 @@ def test_the_dictionary_lists_what_derived_features_are_made_from():
         }
     )
     assert list(data_dictionary(study).column) == ["id", "died", "pulse", "pao2", "fio2", "age", "admitted"]
-    found = wardlink.simulate(flattened(study), rehearsal_tables(flattened(study), 600, 2, Differences(), seed=0))
+    found = wardlink.simulate(flattened(study), rehearsal_tables(study, 600, 2, Differences(), seed=0))
     assert list(found.coefficients.term[:2]) == ["intercept", "pf"]
+
+
+def test_the_dictionary_gives_the_unit_that_a_score_assumes():
+    study = {"name": "s", "id": "id", "outcome": {"kind": "binary", "event": "died"}, "features": {"curb": {}}}
+    dictionary = data_dictionary(wardlink.load_study(study | {"derived": {"curb": {"score": "curb65"}}}))
+    assert dictionary.set_index("column").unit["urea"] == "mmol/L"
+
+
+def test_a_folder_whose_first_run_failed_can_be_used_again(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        run_all({"one": lambda: [{"c": 1 / 0}]}, tmp_path, "mistaken")
+    assert run_all({"one": lambda: [{"c": 1}]}, tmp_path, "corrected") == [{"c": 1}]
 
 
 def test_an_experiment_resumes_in_parallel_and_shows_the_gain_for_small_sites(tmp_path):

@@ -55,12 +55,12 @@ def split(
     from wardlink_client.tables.reading import read_table
     from wardlink_simulations.splitting import split_at_random, split_by_column, write_sites
 
-    if by is not None and sites is None and skew is None:
-        parts = split_by_column(read_table(table, str(table)), by)
-    elif by is None and sites is not None:
-        parts = split_at_random(read_table(table, str(table)), sites, seed, id_column, skew)
-    else:
-        raise WardlinkError("Give either --by COLUMN, or --sites N with an optional --skew COLUMN.")
+    if (by is None) == (sites is None) or (by and (skew or id_column)):
+        raise WardlinkError(
+            "Give either --by COLUMN alone, or --sites N with an optional --skew COLUMN and --id COLUMN."
+        )
+    whole = read_table(table, str(table), wanted=[name for name in (by, skew, id_column) if name])
+    parts = split_at_random(whole, sites, seed, id_column, skew) if sites else split_by_column(whole, by or "")
     typer.echo(f"Wrote {len(write_sites(parts, out))} sites to {out}")
 
 
@@ -68,17 +68,21 @@ def split(
 def rehearse(
     study: Path,
     out: Out,
-    patients: Annotated[int, typer.Option(min=10)] = 2000,
-    sites: Annotated[int, typer.Option(min=1)] = 4,
+    patients: Annotated[int, typer.Option(min=10, help="At all the sites together.")] = 2000,
+    sites: Annotated[int, typer.Option(min=1, help="Besides those that the study names as external.")] = 4,
     delay_ms: Annotated[float, typer.Option(min=0, help="The round trip to the slowest site.")] = 50,
     mbit: Annotated[float, typer.Option(min=0.01, help="The slowest site's bandwidth, in Mbit/s.")] = 20,
     differ: Differ = None,
     seed: int = 0,
 ) -> None:
     """From a study file alone: made-up tables, a data dictionary for sites, a trial run and its cost."""
+    from wardlink.progress import round_progress
+    from wardlink_simulations.cohorts.named import parse_differences
     from wardlink_simulations.rehearsal import rehearse_study
 
-    results, cost = rehearse_study(wardlink.load_study(study), out, patients, sites, differ or [], seed)
+    definition, differences = wardlink.load_study(study), parse_differences(differ or [])
+    with round_progress(True) as on_round:
+        results, cost = rehearse_study(definition, out, patients, sites, differences, seed, on_round)
     print_summary(results, out)
     typer.echo(f"Data dictionary for the sites: {out / 'dictionary.csv'}\n\n{cost.describe(delay_ms, mbit)}")
     typer.echo("The data are made up, so the accuracy above says nothing about the real study.")
@@ -90,11 +94,11 @@ def experiment(
     tables: list[Path],
     out: Out,
     site_column: Annotated[str | None, typer.Option(help="Split the rows into sites by this column.")] = None,
-    repeats: int = 10,
+    repeats: Annotated[int, typer.Option(min=1, help="Each holds back other patients.")] = 10,
     test_share: Annotated[float, typer.Option(help="Of each site's patients, held back in each repeat.")] = 0.2,
     jobs: Annotated[int, typer.Option(min=1, help="Repeats to run at once.")] = 2,
     seed: int = 0,
-    min_patients: Annotated[int, typer.Option(min=1)] = 10,
+    min_patients: Annotated[int, typer.Option(min=1, help="The simulated sites' privacy minimum.")] = 10,
 ) -> None:
     """Compare local, federated and pooled training over repeated splits. It resumes if rerun."""
     summary = wardlink.experiment(
@@ -109,4 +113,4 @@ def experiment(
         min_patients=min_patients,
         on_done=lambda done, total: typer.echo(f"{done} of {total} repeats done", err=True),
     )
-    typer.echo(f"{summary.to_string(index=False, float_format='%.3f')}\n\nTables and plot: {out}")
+    typer.echo(f"{summary.to_string(index=False, float_format='%.3f', na_rep='-')}\n\nTables and plot: {out}")

@@ -10,7 +10,7 @@ import tomli_w
 
 from wardlink_client.tables.dates import looks_like_dates
 from wardlink_client.tables.labels import yes_no_spelling
-from wardlink_client.tables.numbers import read_numbers
+from wardlink_client.tables.numbers import mostly_numbers, read_numbers
 from wardlink_client.tables.table import Column, Table, heading
 from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.errors import DataError
@@ -157,7 +157,7 @@ def _why_unusable(one: _Seen) -> str | None:
         return None
     if looks_like_dates(one.column):
         return "it holds dates" + (", which may leak the outcome" if one.named(_LATER) else "")
-    if 2 * pd.to_numeric(pd.Series(one.levels).str.replace(",", "."), errors="coerce").count() > len(one.levels):
+    if mostly_numbers(one.levels):
         return "it holds numbers, but some cells are text or ambiguous"
     if len(one.levels) > min(MOST_LEVELS, np.sum(one.codes >= 0) / 3):
         return "it is free text, or likely an id"

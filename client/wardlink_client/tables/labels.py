@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from wardlink_client.tables.table import Column, flags
 from wardlink_common.arrays import Flags, Integers
@@ -39,14 +38,18 @@ def read_ids(column: Column) -> tuple[str, ...]:
     return tuple(np.array(values, object)[codes])
 
 
-def read_site_names(column: Column) -> NDArray[np.str_]:
-    """Empty where there is none. Spellings that differ only in case, or in a number's form, are one site."""
+def rows_by_site(column: Column, wanted: Flags) -> dict[str, Integers]:
+    """The rows of each site that has a wanted one. Neither case nor a number's form tells sites apart."""
     values, codes = distinct_ids(column)
     values = ["" if value.lower() in FORMULA_ERRORS else unicodedata.normalize("NFKC", value) for value in values]
     if all(re.fullmatch(r"([\d.]+(e\+\d+)?)?", value, re.IGNORECASE) for value in values):
         values = [value if value.isdigit() else spelling(value) for value in values]
-    names = {value.casefold(): value for value in sorted(values, reverse=True)}
-    return np.array([*(names[value.casefold()] for value in values), ""])[codes]
+    spelt = {value.casefold(): value for value in sorted(values, reverse=True)}
+    names, merged = np.unique([*(spelt[value.casefold()] for value in values), ""], return_inverse=True)
+    site = merged[codes]  # the empty name sorts first
+    column.refuse((site == 0) & wanted, "every row needs a site. A row of units or notes must be deleted.")
+    rows = np.split(np.argsort(site, kind="stable"), np.cumsum(np.bincount(site, minlength=len(names))))
+    return {str(names[number]): rows[number] for number in np.unique(site[wanted])}
 
 
 def match_levels(column: Column, levels: Sequence[Level]) -> Integers:

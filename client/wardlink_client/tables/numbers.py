@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,6 +35,11 @@ def usual_decimal(cells: Iterable[str]) -> str | None:
     found = (_readings(cell.strip()) for cell in cells if "." in cell or "," in cell)
     marks = {mark for readings in found if len(readings) == 1 for mark in readings}
     return marks.pop() if len(marks) == 1 else None
+
+
+def mostly_numbers(values: Sequence[str]) -> bool:
+    """Whether the rest are more likely mistakes than categories."""
+    return 2 * sum(bool(_readings(value)) for value in values) > len(values)
 
 
 def read_numbers(column: Column, advice: str = "") -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wardlink_client.scans.settings import SiteImages
-from wardlink_client.tables.dates import read_dates
+from wardlink_client.tables.dates import has_zone, read_dates
 from wardlink_client.tables.features import read_extras, read_terms
 from wardlink_client.tables.labels import distinct_ids
 from wardlink_client.tables.table import Table
@@ -30,6 +30,8 @@ class StudyRows:
     texts: dict[str, tuple[str, ...]]
     start: Floats
     """The date of admission, in days since 1970; NaN where neither the study nor the site names such a column."""
+    zoned: frozenset[str]
+    """Which of "start", "xray_time" and "ct_time" give time zones, and so are in UTC."""
     prediction_time: Floats
     """In days after admission. Nothing later may enter the row. Infinite where the study sets none."""
     folder: Path
@@ -45,9 +47,11 @@ def read_rows(variables: Variables, labelled: bool, terms: Floats | None = None)
     terms = read_terms(variables) if terms is None else terms
     numbers, texts = read_extras(variables, for_images=not labelled)
     start = np.full(len(variables), np.nan)
+    zoned = {name for name in ("xray_time", "ct_time") if name in numbers and has_zone(variables.column(name))}
     if site.has_start and study.images and (labelled or study.outcome.prediction_time is not None):
         with site.notes.collecting():
             start = read_dates(site.start())[variables.index]
+            zoned |= {"start"} if has_zone(site.start()) else set()
     with site.notes.collecting():
         given = variables.column(study.id)
     site.notes.raise_problems()
@@ -63,6 +67,7 @@ def read_rows(variables: Variables, labelled: bool, terms: Floats | None = None)
         numbers=numbers,
         texts=texts,
         start=start,
+        zoned=frozenset(zoned),
         prediction_time=variables.prediction_time,
         folder=site.export.folder,
         images=site.export.mapping.images,

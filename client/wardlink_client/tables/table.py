@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -187,11 +186,6 @@ class Table:
     def column(self, name: str) -> Column:
         position = self.position(name)
         return Column(self.label, self.names[position], self.columns[position], self.rows, self.notation)
-
-    @cached_property
-    def frame(self) -> pd.DataFrame:
-        """The cells as they are written."""
-        return pd.DataFrame(dict(enumerate(cells.to_pandas() for cells in self.columns))).set_axis(self.names, axis=1)
 
     def take(self, positions: Integers) -> "Table":
         wanted = pa.array(positions, pa.int64())

@@ -73,6 +73,8 @@ class Blueprint:
     lost_share: float = 0.0
     """By the horizon, if nobody had the event."""
     differences: Differences = field(default_factory=Differences)
+    rows_each: int = 1
+    """A patient's rows follow one another, and are drawn independently."""
 
 
 @dataclass(frozen=True)
@@ -97,32 +99,37 @@ def site_names(sites: int) -> list[str]:
     return [f"site{number:0{len(str(sites))}}" for number in range(1, sites + 1)]
 
 
-def draw(blueprint: Blueprint, seed: int) -> Drawn:
-    patients, differences = blueprint.patients, blueprint.differences
-    if patients * len(blueprint.columns) > MOST_VALUES:
+def check_size(rows: int, columns: int) -> None:
+    if rows * columns > MOST_VALUES:
         raise WardlinkError(f"A generated cohort holds at most {MOST_VALUES:,} values.")
+
+
+def draw(blueprint: Blueprint, seed: int) -> Drawn:
+    rows, differences = blueprint.patients * blueprint.rows_each, blueprint.differences
+    check_size(rows, len(blueprint.columns))
     random = np.random.default_rng(abs(seed))
-    site = np.repeat(np.arange(blueprint.sites), site_sizes(patients, blueprint.sites, differences.size, random))
+    sizes = site_sizes(blueprint.patients, blueprint.sites, differences.size, random)
+    site = np.repeat(np.arange(blueprint.sites), sizes * blueprint.rows_each)
 
     def by_site(spread: float) -> Floats:
         return np.asarray(spread * random.normal(size=blueprint.sites)[site])
 
-    severity = by_site(differences.case_mix) + random.normal(size=patients)
+    severity = by_site(differences.case_mix) + random.normal(size=rows)
     log_hazard, features = by_site(differences.baseline_risk), {}
     for column in blueprint.columns:
-        own = by_site(1) if column.per_site else random.normal(size=patients)
+        own = by_site(1) if column.per_site else random.normal(size=rows)
         latent = column.severity * severity + np.sqrt(1 - column.severity**2) * own
         log_hazard += column.effect * latent + column.bend * np.minimum(latent**2, 9)
         if column.scanned:
             latent = latent * np.exp(by_site(differences.scanner / 2)) + by_site(differences.scanner)
-        absent = random.random(patients) < expit(logit(column.missing) + by_site(differences.missingness))
+        absent = random.random(rows) < expit(logit(column.missing) + by_site(differences.missingness))
         features[column.name] = _values(column, latent).mask(absent)
 
     horizon = blueprint.horizon
-    death = random.exponential(size=patients) * np.exp(-log_hazard)
+    death = random.exponential(size=rows) * np.exp(-log_hazard)
     death *= horizon / np.quantile(death, blueprint.event_share)
     loss_rate = -np.log1p(-blueprint.lost_share) / horizon * np.exp(by_site(differences.censoring))
-    loss = random.exponential(size=patients) / np.maximum(loss_rate, 1e-300)
+    loss = random.exponential(size=rows) / np.maximum(loss_rate, 1e-300)
     time = np.minimum(np.minimum(death, loss), horizon)
     return Drawn(pd.DataFrame(features), site, time, death == time, loss == time)
 

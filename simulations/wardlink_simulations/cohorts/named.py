@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from wardlink_common.errors import WardlinkError
-from wardlink_simulations.cohorts.generator import Differences, site_names, site_sizes
+from wardlink_simulations.cohorts.generator import Differences, check_size, site_names, site_sizes
 from wardlink_simulations.cohorts.papers import paper_cohort
-from wardlink_simulations.michigan import michigan_cohort
+from wardlink_simulations.michigan import COLUMNS, michigan_cohort
 
 
 def parse_differences(settings: list[str]) -> Differences:
@@ -41,6 +41,7 @@ def named_cohort(
         if differ:
             raise WardlinkError("The Michigan designs are as published, so their sites cannot differ.")
         patients, sites, share = patients or 2300, sites or 5, 0.6 if censoring is None else censoring
+        check_size(patients, len(COLUMNS))
         generated = michigan_cohort(
             "linear" if name == "michigan-linear" else "nonlinear", abs(seed), patients, share, missing
         )

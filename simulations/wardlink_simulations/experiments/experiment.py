@@ -14,6 +14,7 @@ from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically
 from wardlink_common.spreadsheets import csv_bytes
 from wardlink_common.study.validation import Validation
+from wardlink_server.run import check_study
 from wardlink_simulations.experiments.comparison import compare
 from wardlink_simulations.experiments.repeating import run_all
 
@@ -32,7 +33,12 @@ def run_experiment(
     """The summary: per model and way of training, the mean C over repeats, and the paired gain over local training."""
     if repeats < 1 or not 0 < test_share < 1:
         raise WardlinkError("An experiment needs at least one repeat, and a test share between 0 and 1.")
-    study = sites[0].study.model_copy(update={"validation": Validation()})
+    if sites[0].study.segmenter is not None:
+        raise WardlinkError("An experiment compares outcome models, and this study trains a segmenter.")
+    if len(sites) < 2:
+        raise WardlinkError("An experiment needs at least two sites: a table each, or a column that names them.")
+    study = sites[0].study.model_copy(update={"validation": Validation(cross_site=False)})
+    check_study(study, tuple(site.name for site in sites))
     sites = [replace(site, study=study) for site in sites]
     inputs = [study.model_dump_json(), test_share, seed, [(s.name, s.cohort.digest, s.policy.digest) for s in sites]]
     runs = {f"seed {number}": partial(compare, sites, test_share, number) for number in range(seed, seed + repeats)}

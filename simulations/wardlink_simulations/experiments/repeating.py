@@ -4,6 +4,7 @@ import json
 import multiprocessing
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ def run_all(
 ) -> Rows:
     """Each run's rows are saved in `folder` under its name. `fingerprint` names all that the runs depend on."""
     stamp, expected = folder / "fingerprint", f"{VERSION} {fingerprint}"
-    if stamp.exists() and stamp.read_text() != expected:
+    if any(folder.glob("*.json")) and not (stamp.exists() and stamp.read_text() == expected):
         raise WardlinkError(f"{folder} holds runs with other data, settings or version. Choose another folder.")
     write_atomically({stamp: expected.encode()})
     paths = {name: folder / f"{name}.json" for name in runs}
@@ -43,5 +44,9 @@ def _finish(runs: Mapping[str, Callable[[], Rows]], jobs: int) -> Iterator[tuple
     try:
         names = {pool.submit(run): name for name, run in runs.items()}
         yield from ((names[future], future.result()) for future in as_completed(names))
+    except BrokenProcessPool as error:
+        raise WardlinkError(
+            "A worker process died, perhaps for lack of memory. Rerun with fewer jobs: the finished runs are kept."
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
