@@ -100,6 +100,20 @@ def test_the_time_and_view_come_from_the_dicom_header(tmp_path):
     assert rows.terms.tolist() == [[20, 1]]
 
 
+def test_a_local_clock_is_never_compared_with_utc(tmp_path):
+    """Each scan is an hour after the prediction time, and its clock alone is four hours before it in UTC."""
+    admitted, late = "2021-03-10 12:00-05:00", "2021-03-11 13:00"
+    with pytest.raises(DataError, match=r"only one of column 'xray_time'.*time zone"):
+        load_rows(patients(admitted=admitted, xray=xray(9), xray_time=late), study(), "Site")
+    with pytest.raises(DataError, match=r"only one of column 'time' of xrays\.csv"):
+        through_manifest({"id": "p0", "path": [xray(9)], "time": f"{late}+05:00"}, study())
+    write_dicom(tmp_path / "x.dcm", pixels(9), AcquisitionDate="20210311", AcquisitionTime="1300")
+    with pytest.warns(ScanWarning, match="Admissions have a time zone"):
+        assert load_rows(patients(admitted=admitted, xray="x.dcm"), study(), "Site").terms[0, -1] == 0
+    table = patients(2, admitted=admitted, xray="x.dcm", xray_time=[f"{late}-05:00", "2021-03-11 11:00-05:00"])
+    assert load_rows(table, study(), "Site").terms[:, -1].tolist() == [0, 1]
+
+
 def test_a_scan_of_unknown_time_is_not_used_and_several_need_a_prediction_time():
     with pytest.warns(ScanWarning, match="time unknown"):
         assert load_rows(patients(xray=xray(9)), study(), "Site").terms[0, -1] == 0

@@ -82,7 +82,7 @@ def test_monochrome1_is_inverted_once(tmp_path, tags):
 def test_view_and_time(tmp_path):
     tags = {"ViewPosition": "AP", "StudyDate": "20200301", "ContentDate": "20200302", "ContentTime": "0930"}
     facts = dicom_facts(write_dicom(tmp_path / "x.dcm", VOLUME[0], **tags))
-    assert (facts.view, facts.acquired, facts.has_time) == ("AP", datetime(2020, 3, 2, 9, 30), True)
+    assert (facts.view, facts.acquired) == ("AP", datetime(2020, 3, 2, 9, 30))
 
 
 def test_real_dicom_reads_as_in_itk():

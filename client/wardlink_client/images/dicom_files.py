@@ -19,10 +19,8 @@ _MOST_SCOUTS = 2
 
 @dataclass(frozen=True)
 class DicomFacts:
-    modality: str | None
     view: str | None  # such as "PA", "AP" or "LL"
     acquired: datetime | None  # on the scanner's clock; midnight where the file has a date and no time
-    has_time: bool
 
 
 @contextmanager
@@ -48,20 +46,20 @@ def dicom_facts(path: Path) -> DicomFacts | None:
         header = next(_images(path))
         views = header.get("ViewCodeSequence")
         view = header.get("ViewPosition") or (views[0].get("CodeMeaning") if views else None)
-        return DicomFacts(header.get("Modality") or None, str(view).upper() if view else None, *_acquired(header))
+        return DicomFacts(str(view).upper() if view else None, _acquired(header))
 
 
-def _acquired(header: pydicom.Dataset) -> tuple[datetime | None, bool]:
+def _acquired(header: pydicom.Dataset) -> datetime | None:
     if stamp := str(header.get("AcquisitionDateTime") or ""):
-        return datetime.combine(DT(stamp).date(), DT(stamp).time()), stamp[:10].isdigit() and len(stamp) >= 10
+        return datetime.combine(DT(stamp).date(), DT(stamp).time())
     stamps = [
         (header.get(f"{event}Date"), header.get(f"{event}Time"))
         for event in ("Acquisition", "Content", "Series", "Study")
     ]
     for day, time in stamps:
         if day and time:
-            return datetime.combine(DA(day), TM(time)), True
-    return next((datetime.combine(DA(day), datetime.min.time()) for day, _ in stamps if day), None), False
+            return datetime.combine(DA(day), TM(time))
+    return next((datetime.combine(DA(day), datetime.min.time()) for day, _ in stamps if day), None)
 
 
 def _images(path: Path) -> Iterator[pydicom.Dataset]:

@@ -22,14 +22,16 @@ REJECT = "reject"
 
 _FRONTAL = re.compile(r"(?!.*(lat|obl|decub))(a\W?p|p\W?a|frontal|antero.?posterior|postero.?anterior)(?![a-z])", re.I)
 _SECOND = 1 / 86_400
+_NEEDS_A_ZONE = "Admissions have a time zone, so list the scan's `time` with one, or its `hours` after admission."
 
 SetAside = Callable[[Listed, str, str], None]
 """Told a scan, the kind of reason, and the details."""
 
 
 class Chooser:
-    def __init__(self, scan: Scan, label: str) -> None:
-        self._scan, self._label = scan, label
+    def __init__(self, scan: Scan, label: str, in_utc: bool) -> None:
+        """`in_utc` says that admissions have a time zone. A DICOM header's time has none, so it cannot serve then."""
+        self._scan, self._label, self._in_utc = scan, label, in_utc
         self._facts: Callable[[Path], DicomFacts | None] = cache(dicom_facts)
 
     def usable(self, scans: list[Listed], start: float, prediction_time: float, set_aside: SetAside) -> list[Listed]:
@@ -46,7 +48,7 @@ class Chooser:
                 set_aside(listed, UNREADABLE, str(error))
                 continue
             if reason:
-                set_aside(listed, reason, "")
+                set_aside(listed, reason, _NEEDS_A_ZONE if reason == UNDATED and self._in_utc else "")
             else:
                 ages[listed] = age
         if math.isinf(prediction_time) and len({listed.path for listed in ages}) > 1:
@@ -79,7 +81,7 @@ class Chooser:
         if not math.isnan(listed.hours):
             return listed.hours / 24
         date = listed.date
-        if math.isnan(date) and (facts := self._facts(listed.path)) and facts.acquired:
+        if math.isnan(date) and not self._in_utc and (facts := self._facts(listed.path)) and facts.acquired:
             date = (facts.acquired - datetime(1970, 1, 1)) / timedelta(days=1)
         # A scan with no time of day may have been taken at any moment until midnight.
         if date.is_integer() and not deadline.is_integer():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wardlink_client.tables.dates import read_dates
+from wardlink_client.tables.dates import has_zone, read_dates
 from wardlink_client.tables.labels import read_ids
 from wardlink_client.tables.numbers import read_numbers
 from wardlink_client.tables.rows import StudyRows
@@ -57,6 +57,7 @@ def _from_columns(scan: Scan, rows: StudyRows) -> list[Listed]:
             )
     unknown = np.full(len(rows.ids), np.nan)
     dates, hours = (rows.numbers.get(f"{scan.name}_{unit}", unknown).tolist() for unit in ("time", "hours"))
+    _check_zones(rows, dates, f"{scan.name}_time" in rows.zoned, f"column '{scan.name}_time'")
     details = {
         name: rows.texts[f"{scan.name}_{name}"] for name in scan.details() if f"{scan.name}_{name}" in rows.texts
     }
@@ -68,6 +69,8 @@ def _from_manifest(scan: Scan, id_column: str, rows: StudyRows, path: Path) -> d
     ids = read_ids(table.column("id" if table.has("id") and not table.has(id_column) else id_column))
     unknown = np.full(len(ids), np.nan)
     dates = read_dates(table.column("time")) if table.has("time") else unknown
+    if table.has("time"):
+        _check_zones(rows, dates.tolist(), has_zone(table.column("time")), f"column 'time' of {path.name}")
     hours = read_numbers(table.column("hours")) if table.has("hours") else unknown
     given = [name for name in scan.details() if table.has(name) or scan.masks().get(name)]
     details = {name: table.column(name).strings() for name in given}
@@ -77,6 +80,13 @@ def _from_manifest(scan: Scan, id_column: str, rows: StudyRows, path: Path) -> d
         if listed.file:
             by_patient[patient].append(listed)
     return by_patient
+
+
+def _check_zones(rows: StudyRows, dates: list[float], zoned: bool, name: str) -> None:
+    """Comparing a local clock with UTC would let in scans from after the prediction time."""
+    compared = np.isfinite(rows.start + rows.prediction_time).any() and np.isfinite(dates).any()
+    if compared and zoned != ("start" in rows.zoned):
+        raise DataError(f"{rows.label}: only one of {name} and the admissions has a time zone. Make them alike.")
 
 
 def _scans(

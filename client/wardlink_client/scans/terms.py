@@ -51,7 +51,7 @@ def image_terms(study: Study, rows: StudyRows) -> tuple[Floats, Flags]:
 class _Modality:
     def __init__(self, scan: Scan, rows: StudyRows, folder: Path, problems: Problems) -> None:
         self._scan, self._rows, self._problems = scan, rows, problems
-        self._chooser = Chooser(scan, rows.label)
+        self._chooser = Chooser(scan, rows.label, "start" in rows.zoned)
         settings = scan.model_dump_json(exclude={"required", "window_hours"})
         self._store = FeatureStore(folder, f"{settings} {rows.images.lungmask_weights is None}")
         self._measured = cache(self._measure)  # a patient's rows often share a scan
