@@ -42,8 +42,8 @@ def test_too_few_slices_for_the_laplacian_leave_only_its_features_missing():
 
 
 def test_a_mask_of_ones_is_no_mask_and_threads_change_nothing():
-    image = textured_images((20, 24))[0]
-    ones = as_image(np.ones((20, 24), np.uint8))
+    image = textured_images((130, 130))[0]
+    ones = as_image(np.ones((130, 130), np.uint8))
     assert extract_features(image, ones, "xray", threads=1) == extract_features(image, preset="xray", threads=3)
 
 
@@ -65,6 +65,7 @@ def test_values_that_are_not_numbers():
         ({"preset": "ct", "spacing": 1e-3}, "coarser"),
         ({"preset": "xray"}, "is 3D"),
         ({"preset": "mri"}, "'ct' or 'xray'"),
+        ({"preset": "ct", "threads": -1}, "at least 1"),
         ({}, "Give either a preset"),
         ({"preset": "ct", "binwidth": 5}, "Did you mean 'bin_width'"),
         ({"params": {"setting": {"distances": [1, 2]}}}, "'distances' may not be"),

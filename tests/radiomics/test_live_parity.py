@@ -41,6 +41,11 @@ def test_flat_borders_where_rounding_decides_the_bin():
     assert_agrees(as_image(voxels), as_image(np.ones(voxels.shape, np.uint8)), preset_parameters(2))
 
 
+def test_a_volume_that_is_filtered_in_pieces(monkeypatch):
+    monkeypatch.setattr("wardlink_client.radiomics.cpu._PIECE", 450)
+    assert_agrees(*textured_images(), {"imageType": {"LoG": {"sigma": [0.5, 2.5]}}})
+
+
 def test_a_small_region_of_a_large_image_needs_only_its_surroundings():
     voxels, mask = textured((300, 280))[0], np.zeros((300, 280), np.uint8)
     mask[140:160, 130:145] = 1

@@ -95,6 +95,19 @@ def test_supplied_opacities_extend_found_lungs_only_where_they_touch(phantom):
     assert "outside the lungs" in result.flags[0]
 
 
+def test_an_opacity_mask_of_several_labels_is_refused_with_a_remedy_that_exists(phantom):
+    with pytest.raises(wardlink.WardlinkError, match=r"several labels: 1, 2\. Save the opacities under one label"):
+        wardlink.segment(phantom.ct, opacities=phantom.lungs)
+
+
+def test_a_result_outlives_changes_to_the_callers_image(phantom):
+    ct = on_grid_of(phantom.ct, voxels(phantom.ct))
+    result = wardlink.segment(ct)
+    before = result.overlay()
+    ct *= 0
+    assert result.overlay() == before
+
+
 def test_a_scan_without_lungs_has_no_burden(phantom):
     result = wardlink.segment(on_grid_of(phantom.ct, np.where(voxels(phantom.lungs), np.int16(30), voxels(phantom.ct))))
     assert "mL" in result.flags[0] or result.flags == ("No lungs were found.",)

@@ -3,10 +3,11 @@ import itertools
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
 
 import wardlink
 from support import public_data
-from wardlink_client.segmentation.grids import block_means, spread_blocks
+from wardlink_client.segmentation.grids import block_means, dilate, erode, spread_blocks
 from wardlink_client.segmentation.lungs import find_lungs
 from wardlink_client.segmentation.scan import Scan
 from wardlink_simulations.chest_phantom import chest_phantom
@@ -121,6 +122,35 @@ def test_a_single_lung_is_named_and_flagged(side):
     result = wardlink.segment(ct)
     assert dice(voxels(result.lungs) == side, lungs[side - 1]) > 0.96
     assert "Dense lung may be missing" in result.flags[0]
+
+
+def test_an_airless_apex_is_flagged():
+    hu, right, _ = chest()
+    hu[right & (Z > 80)] = 30
+    ct = sitk.GetImageFromArray(hu.astype(np.int16))
+    ct.SetSpacing(SPACING[::-1])
+    [flag] = wardlink.segment(ct).flags
+    assert "missing at its apex" in flag
+
+
+@pytest.mark.parametrize(
+    ("spacing", "radius"), [((5, 4, 4), 8), ((3.99, 4.171872, 4.171872), 4.171872), ((9, 1, 2), 5)]
+)
+def test_balls_reach_as_far_as_scipys_distances_say(spacing, radius):
+    mask, spacing = np.random.default_rng(0).random((9, 14, 12)) < 0.02, np.array(spacing, float)
+    near = ndimage.distance_transform_edt(~mask, spacing) < radius + 1e-9
+    assert np.array_equal(dilate(mask, spacing, radius), near)
+    deep = ndimage.distance_transform_edt(np.pad(~mask, 1), spacing)[1:-1, 1:-1, 1:-1] > radius + 1e-9
+    assert np.array_equal(erode(~mask, spacing, radius), deep) and deep.any()
+
+
+def test_the_size_of_a_slab_changes_no_mask(monkeypatch):
+    ct = chest_phantom(0, 0.5, (203, 48, 56)).ct
+    whole = wardlink.segment(ct)
+    monkeypatch.setattr("wardlink_client.segmentation.grids._SLAB", 17_000)
+    parts = wardlink.segment(ct)
+    assert np.array_equal(voxels(parts.lungs), voxels(whole.lungs))
+    assert np.array_equal(voxels(parts.opacities), voxels(whole.opacities))
 
 
 def test_block_means_keep_a_short_last_block():

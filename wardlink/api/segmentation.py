@@ -1,5 +1,6 @@
 """Segmenting one CT."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def segment(
     lungs: ImageSource | None = None,
     lobes: ImageSource | None = None,
     opacities: ImageSource | None = None,
-    model: FilePath | list[Path] | None = None,
+    model: FilePath | Sequence[FilePath] | None = None,
     lobe_numbering: Numbering | None = None,
     lungmask_weights: FilePath | None = None,
     device: Device = "auto",
@@ -33,7 +34,7 @@ def segment(
     Without a model or a mask, opacities come from the threshold baseline and lobes are unknown.
     The result has `.lungs`, `.lobes`, `.opacities`, `.burden` and `.flags`. With `out`, it is saved to that folder.
     """
-    models = [Path(path) for path in (model if isinstance(model, list) else [model]) if path is not None]
+    models = [Path(model)] if isinstance(model, str | PathLike) else [Path(path) for path in model or ()]
     supplied = Supplied(lungs, lobes, opacities, None if lungmask_weights is None else Path(lungmask_weights))
     with using_device(device):
         method = choose_method(models, supplied, lobe_numbering)

@@ -1,6 +1,6 @@
 """Reading images and masks. Importing this package loads SimpleITK."""
 
-from wardlink_client.images.masks import align_mask, read_mask, region_of
+from wardlink_client.images.masks import read_mask, region_of
 from wardlink_client.images.reading import ImageSource, read_image
 
-__all__ = ["ImageSource", "align_mask", "read_image", "read_mask", "region_of"]
+__all__ = ["ImageSource", "read_image", "read_mask", "region_of"]

@@ -10,23 +10,19 @@ from wardlink_common.errors import DataError
 
 _ROUNDING = 0.1  # of a voxel, anywhere in the mask
 _WHITES = (255, 65535)
+_CHOOSE = "Choose one with 'label' (--label)."
 
 
 def read_mask(source: ImageSource, image: sitk.Image) -> sitk.Image:
-    """The mask on the image's own grid, with its labels as they are in the file."""
+    """The mask on the image's own grid, with the file's labels. Axes are reordered, flipped and padded, and no more."""
     mask = without_single_axes(load(source, labels=True), image.GetDimension())
-    return align_mask(mask, image, name_of(source, "mask"))
-
-
-def align_mask(mask: sitk.Image, image: sitk.Image, name: str = "The mask") -> sitk.Image:
-    """Reorder, flip and pad the mask's axes to match the image. Nothing is interpolated."""
     if mask.GetDimension() == image.GetDimension():
         if (aligned := _same_voxels(mask, image)) is not None:
             return aligned
         if mask.GetSize() == image.GetSize() and (is_unplaced(mask) or is_unplaced(image)):
             return on_grid_of(image, sitk.GetArrayViewFromImage(mask))
     raise DataError(
-        f"{name} does not lie on the image's voxels. Check that it belongs to this image.\n"
+        f"{name_of(source, 'mask')} does not lie on the image's voxels. Check that it belongs to this image.\n"
         f"  image: {describe(image)}\n  mask:  {describe(mask)}"
     )
 
@@ -50,7 +46,7 @@ def _same_voxels(mask: sitk.Image, image: sitk.Image) -> sitk.Image | None:
     return on_grid_of(image, np.pad(voxels, np.column_stack([low, after])[::-1]) if partial else voxels)
 
 
-def region_of(mask: sitk.Image, label: int | None = None, name: str = "The mask") -> Flags:
+def region_of(mask: sitk.Image, label: int | None = None, name: str = "The mask", remedy: str = _CHOOSE) -> Flags:
     """The voxels with the label. With none named, a mask must hold one value beside zero, whatever it is."""
     voxels = sitk.GetArrayViewFromImage(mask)
     marked: Flags = voxels != 0
@@ -67,4 +63,4 @@ def region_of(mask: sitk.Image, label: int | None = None, name: str = "The mask"
         return np.asarray(voxels == label)
     found = np.unique(values)
     listed = ", ".join(f"{value:g}" for value in found[:12]) + (f", ... ({len(found)} values)" * (len(found) > 12))
-    raise DataError(f"{name} holds several labels: {listed}. Choose one with 'label' (--label).")
+    raise DataError(f"{name} holds several labels: {listed}. {remedy}")

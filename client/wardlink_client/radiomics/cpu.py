@@ -1,6 +1,8 @@
 """The passes over voxels, by compiled loops."""
 
+import math
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,11 @@ from numpy.typing import NDArray
 
 from wardlink_client.radiomics import filter_kernels, texture_kernels
 from wardlink_client.radiomics.pool import Pool
-from wardlink_client.radiomics.processor import Levels, Neighbourhoods
-from wardlink_client.radiomics.region import STRIDE, Box, Region
+from wardlink_client.radiomics.processor import Levels, Neighbourhoods, Pass
+from wardlink_client.radiomics.region import STRIDE, Region
 from wardlink_common.arrays import Floats, Integers, Singles
+
+_PIECE = 2**16  # voxels, which stay in a core's own cache from one pass to the next
 
 
 class Cpu:
@@ -39,24 +43,32 @@ class Cpu:
         filter_kernels.convolve(source, taps, stride, starts, lengths, out)
         return out
 
-    def recurse(self, source: NDArray[Any], window: Box, axis: int, weights: Floats, keep: slice) -> NDArray[Any]:
-        part = source[window]
-        out = self._empty((*part.shape[:axis], keep.stop - keep.start, *part.shape[axis + 1 :]), np.float32)
-        order = [[1, 0, 2], [0, 1, 2], [0, 2, 1]][axis]  # sheets, steps, lanes
-        source_strides, out_strides = (np.array(array.strides) // array.itemsize for array in (source, out))
-        corner = source_strides @ [side.start or 0 for side in window]
-        filter_kernels.recurse(
-            source.ravel()[corner:],
-            np.array(part.shape)[order],
-            source_strides[order],
-            weights,
-            int(keep.start),
-            int(keep.stop),
-            out.ravel(),
-            out_strides[order],
-            _on_cache_lines(4, (part.shape[axis] + 5) * filter_kernels.LANES),
-        )
-        return out
+    def recurse(self, source: NDArray[Any], passes: list[Pass]) -> NDArray[Any]:
+        tiles = _on_cache_lines(4, (max(source.shape) + 5) * filter_kernels.LANES)
+        for across_slices, group in groupby(passes, lambda each: each.axis == 0):
+            source = self._in_pieces(source, list(group), int(across_slices), tiles)
+        return source
+
+    def _in_pieces(self, source: NDArray[Any], passes: list[Pass], cut: int, tiles: Floats) -> NDArray[Any]:
+        """The source is cut along an axis that none of the passes follows."""
+
+        def filtered(piece: NDArray[Any]) -> NDArray[Any]:
+            piece = np.ascontiguousarray(piece)
+            for each in passes:
+                out = self._empty(_shape_after(piece.shape, [each]), np.float32)
+                _one_pass(piece, each, out, tiles)
+                piece = out
+            return piece
+
+        count = source.shape[cut]
+        thickness = max(1, _PIECE * count // source.size)
+        if thickness >= count:
+            return filtered(source)
+        whole = self._empty(_shape_after(source.shape, passes), np.float32)
+        for first in range(0, count, thickness):
+            where = (*[slice(None)] * cut, slice(first, first + thickness))
+            whole[where] = filtered(source[where])
+        return whole
 
     def lay_out(self, levels: Levels) -> tuple[Levels, Levels]:
         """With room for the lengths of runs."""
@@ -95,6 +107,28 @@ class Cpu:
             levels[:zones],
             sizes[:zones],
         )
+
+
+def _shape_after(shape: tuple[int, ...], passes: list[Pass]) -> tuple[int, ...]:
+    kept = {each.axis: each.keep.stop - each.keep.start for each in passes}
+    return tuple(kept.get(axis, size) for axis, size in enumerate(shape))
+
+
+def _one_pass(source: NDArray[Any], along: Pass, out: Singles, tiles: Floats) -> None:
+    def layout(array: NDArray[Any]) -> tuple[Integers, Integers]:
+        """The numbers of sheets, steps and lanes, and their strides."""
+        before, steps = math.prod(array.shape[: along.axis]), array.shape[along.axis]
+        after = array.size // (before * steps)
+        if along.axis == 2:
+            return np.array([1, steps, before]), np.array([0, 1, steps])
+        return np.array([before, steps, after]), np.array([steps * after, after, 1])
+
+    first, stop = int(along.keep.start), int(along.keep.stop)
+    room = 4 * (source.shape[along.axis] + 5) * filter_kernels.LANES
+    tiles = tiles.ravel()[:room].reshape(4, -1)
+    filter_kernels.recurse(
+        source.ravel(), *layout(source), along.weights, first, stop, out.ravel(), layout(out)[1], tiles
+    )
 
 
 def _on_cache_lines(rows: int, columns: int) -> Floats:

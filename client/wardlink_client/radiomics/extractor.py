@@ -1,38 +1,25 @@
-"""From an image and its mask to features. Each filtered image is a job of its own, and threads share the jobs."""
+"""From an image and its mask to features."""
 
 import math
-from dataclasses import replace
-from functools import partial
-from itertools import product
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import NDArray
 
 from wardlink_client.images import ImageSource, read_image, read_mask, region_of
+from wardlink_client.images.boxes import bounding_box
 from wardlink_client.images.reading import name_of
-from wardlink_client.radiomics.binning import grey_levels
 from wardlink_client.radiomics.cpu import Cpu
-from wardlink_client.radiomics.first_order import first_order
-from wardlink_client.radiomics.laplacian import Laplacian, fits
-from wardlink_client.radiomics.matrices import texture_matrices
-from wardlink_client.radiomics.point_filters import POINT_FILTERS
+from wardlink_client.radiomics.jobs import intensity_jobs, shape_jobs
 from wardlink_client.radiomics.preparation import MOST_VOXELS, Scan, kept, prepare
-from wardlink_client.radiomics.processor import Processor
-from wardlink_client.radiomics.region import Region, bounding_box
-from wardlink_client.radiomics.sample import Sample, sample_of
-from wardlink_client.radiomics.scheduling import Job, on_threads, within_gpu_memory
-from wardlink_client.radiomics.shape import shape_features
-from wardlink_client.radiomics.texture import texture_features
-from wardlink_client.radiomics.wavelet import Wavelet
+from wardlink_client.radiomics.region import Region
+from wardlink_client.radiomics.scheduling import on_threads, within_gpu_memory
 from wardlink_common.arrays import Flags
 from wardlink_common.devices import choose_device, device_setting
-from wardlink_common.errors import DataError
-from wardlink_common.radiomic_names import INTENSITY_CLASSES, SHAPE_CLASS, log_name
+from wardlink_common.errors import DataError, WardlinkError
 from wardlink_common.study.extraction import Extraction
 
 _LONGEST_SIDE = 60_000  # lengths of runs are counted in 16 bits
+_WORTH_THREADS = 2**14  # voxels; with fewer, threads only queue for the interpreter
 _WORTH_A_GPU = 2**22  # voxels in the region; a GPU's calls take as long for a small one
 
 
@@ -50,6 +37,8 @@ def extract(
     name: str | None = None,
 ) -> Features:
     """With no mask, the region is the whole image. Errors call the image by `name`."""
+    if threads is not None and threads < 1:
+        raise WardlinkError("`threads` must be at least 1. Leave it out to use every core.")
     name = name or name_of(image, "image")
     image = read_image(image)
     if image.GetDimension() != settings.dimensions:
@@ -82,16 +71,16 @@ def extract_scan(scan: Scan, settings: Extraction, torch_device: str | None, thr
         return features
 
     region = Region(inside, scan.spacing, settings.slice_axis)
+    outline = region if settings.shape_of_kept or inside is scan.inside else Region(scan.inside, scan.spacing)
+    jobs = shape_jobs(settings, outline)
     if torch_device is None:
-        jobs, run = _intensity_jobs(scan, settings, Cpu(region)), on_threads
+        jobs += intensity_jobs(scan, settings, Cpu(region))
+        found = on_threads(jobs, threads if scan.voxels.size >= _WORTH_THREADS else 1)
     else:
         from wardlink_client.radiomics.gpu import Gpu
 
-        jobs, run = _intensity_jobs(scan, settings, Gpu(region, torch_device)), within_gpu_memory
-    if (kind := SHAPE_CLASS[settings.dimensions]) in settings.features:
-        outline = region if settings.shape_of_kept or inside is scan.inside else Region(scan.inside, scan.spacing)
-        jobs.insert(0, lambda: _named("original", {kind: shape_features(outline)}))
-    features.update({name: value for name, value in run(jobs, threads).items() if name in features})
+        found = within_gpu_memory(jobs + intensity_jobs(scan, settings, Gpu(region, torch_device)), threads)
+    features.update({name: value for name, value in found.items() if name in features})
     if missing := [name for name, value in features.items() if math.isnan(value)]:
         features.reason = f"the image or region is too small for {len(missing)} features, such as {missing[0]}"
     return features
@@ -104,59 +93,6 @@ def _too_small(inside: Flags, settings: Extraction) -> str | None:
     if dimensions < settings.min_dimensions:
         return "the region is one line" if dimensions == 1 else "the region is one slice"
     return None
-
-
-def _intensity_jobs(scan: Scan, settings: Extraction, processor: Processor) -> list[Job]:
-    """The longest come first, so that the threads finish together."""
-    if not any(kind in settings.features for kind in INTENSITY_CLASSES):
-        return []
-    region = processor.region
-    voxels = scan.voxels.reshape(-1, *scan.voxels.shape[-2:])
-    describe = partial(_describe, settings, processor)
-    jobs: list[Job] = []
-
-    if "wavelet" in settings.filters:
-        wavelet = Wavelet(voxels, settings.wavelet_axes, processor)
-
-        def two_bands(letters: str) -> dict[str, float]:
-            passed = wavelet.shared_passes(letters)
-            low, high = (describe(f"wavelet-{letters}{last}", Sample(wavelet.band(passed, last))) for last in "LH")
-            return low | high
-
-        jobs += [partial(two_bands, "".join(first)) for first in product("LH", repeat=len(settings.wavelet_axes) - 1)]
-
-    sigmas = sorted({sigma for sigma in settings.sigmas if fits(voxels.shape, region, sigma)}, reverse=True)
-    if "log" in settings.filters and sigmas:
-        laplacian = Laplacian(voxels, sigmas[0], processor)
-        jobs += [
-            partial(lambda sigma: describe(log_name(sigma), Sample(laplacian.values(sigma))), sigma) for sigma in sigmas
-        ]
-
-    original, peak = sample_of(voxels[region.box][region.inside]), _peak(voxels)
-
-    def pointwise(name: str) -> dict[str, float]:
-        if name == "original":
-            return describe(name, replace(original, values=original.values.copy()))
-        return describe(name, replace(original, values=POINT_FILTERS[name](original.values.astype(float), peak)))
-
-    return jobs + [partial(pointwise, name) for name in ("original", *POINT_FILTERS) if name in settings.filters]
-
-
-def _peak(voxels: NDArray[Any]) -> float:
-    peak = max(-float(voxels.min()), float(voxels.max()))
-    return (peak or 1.0) if math.isfinite(peak) else _peak(voxels[np.isfinite(voxels)])
-
-
-def _describe(settings: Extraction, processor: Processor, name: str, sample: Sample) -> dict[str, float]:
-    region = processor.region
-    matrices = texture_matrices(grey_levels(sample, settings, name), processor)
-    found = texture_features(matrices, region, settings.weighting)
-    found["firstorder"] = first_order(sample, matrices.voxels, settings.energy_shift, float(region.spacing.prod()))
-    return _named(name, found)
-
-
-def _named(image: str, by_class: dict[str, dict[str, float]]) -> dict[str, float]:
-    return {f"{image}_{kind}_{name}": float(found[name]) for kind, found in by_class.items() for name in found}
 
 
 def gpu_agrees(torch_device: str = "cuda") -> bool:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from wardlink_client.radiomics.deriche import ORDER
-from wardlink_client.radiomics.processor import Levels, Neighbourhoods
-from wardlink_client.radiomics.region import Box, Region
+from wardlink_client.radiomics.processor import Levels, Neighbourhoods, Pass
+from wardlink_client.radiomics.region import Region
 from wardlink_common.arrays import Floats, Integers
 
 
@@ -43,9 +43,14 @@ class Gpu:
             total += source[(5 - j) * stride :][places] * float(taps[j])
         return total
 
-    def recurse(self, source: Tensor, window: Box, axis: int, weights: Floats, keep: slice) -> Tensor:
+    def recurse(self, source: Tensor, passes: list[Pass]) -> Tensor:
+        for each in passes:
+            source = self._one_pass(source, *each)
+        return source
+
+    def _one_pass(self, source: Tensor, axis: int, weights: Floats, keep: slice) -> Tensor:
         """Both ways at once, with every line side by side. Arrays are [step, way, lines...]."""
-        lines = source[window].movedim(axis, 0)
+        lines = source.movedim(axis, 0)
         steps = len(lines)
         clamped = np.clip(np.arange(-ORDER, steps), 0, None)
         # The backward pass does not include a step's own input.

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wardlink_client.images.boxes import Box
 from wardlink_client.radiomics.deriche import ORDER, recursion
-from wardlink_client.radiomics.processor import Processor
-from wardlink_client.radiomics.region import Box, Region
+from wardlink_client.radiomics.processor import Pass, Processor
+from wardlink_client.radiomics.region import Region
 
 _REACH = 27  # sigmas, by which the filter's response has fallen below double precision
 
@@ -40,10 +41,11 @@ class Laplacian:
         box = _within(self._box, around)
         total = None
         for derived in _axes(region):
-            passed, window = self._voxels, around
-            for axis in sorted(_axes(region), key=lambda axis: axis != derived):
-                weights = recursion(sigma, region.spacing[axis], derivative=axis == derived)
-                passed, window = processor.recurse(passed, window, axis, weights, box[axis]), (slice(None),) * 3
+            passes = [
+                Pass(axis, recursion(sigma, region.spacing[axis], derivative=axis == derived), box[axis])
+                for axis in sorted(_axes(region), key=lambda axis: axis != derived)
+            ]
+            passed = processor.recurse(self._voxels[around], passes)
             total = processor.add(total, passed, 1 / (region.spacing[derived] * region.spacing[derived]))
         return processor.get(total)
 

@@ -10,7 +10,7 @@ import yaml
 from wardlink_common.errors import StudyError
 from wardlink_common.radiomic_names import INTENSITY_CLASSES, SHAPE_CLASS
 from wardlink_common.study.extraction import Extraction
-from wardlink_common.study.section import parse_section, suggestion
+from wardlink_common.study.section import parse_section, read_settings, suggestion
 
 _RENAMED = {
     "binCount": "bin_count",
@@ -59,13 +59,9 @@ class _Loader(yaml.SafeLoader):
 
 def read_parameters(path: Path) -> Mapping[str, Any]:
     """YAML or JSON."""
+    text = read_settings(path)
     try:
-        text = path.read_text(encoding="utf-8-sig")
         parameters = yaml.load(text.replace("\t", " ") if text.lstrip().startswith("{") else text, _Loader)
-    except OSError as error:
-        raise StudyError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except yaml.YAMLError as error:
         raise StudyError(f"{path} is not valid YAML or JSON: {error}") from error
     if not isinstance(parameters, Mapping):

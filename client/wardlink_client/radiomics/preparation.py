@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
 
-from wardlink_client.radiomics.region import bounding_box
+from wardlink_client.images.boxes import bounding_box
 from wardlink_client.radiomics.sample import look_up, sample_of
 from wardlink_common.arrays import Bytes, Flags
 from wardlink_common.errors import DataError
@@ -78,7 +78,7 @@ def _standardise(voxels: NDArray[Any], most: float) -> NDArray[Any]:
 
 
 def _crop(scan: Scan, margin: int) -> Scan:
-    box = tuple(slice(max(side.start - margin, 0), side.stop + margin) for side in bounding_box(scan.inside))
+    box = bounding_box(scan.inside, margin)
     return Scan(scan.voxels[box], scan.inside[box], scan.spacing)
 
 

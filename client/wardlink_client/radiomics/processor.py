@@ -1,16 +1,24 @@
 """The passes over voxels, which a CPU or a GPU can make. All else in an extraction is the same for both."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wardlink_client.radiomics.region import Box, Region
+from wardlink_client.radiomics.region import Region
 from wardlink_common.arrays import Floats, Integers
 
 Held = Any  # an array in the processor's own memory
 Levels = NDArray[np.uint16]
+
+
+class Pass(NamedTuple):
+    """A `deriche.recursion` along one axis, and the part of that axis that is wanted afterwards."""
+
+    axis: int
+    weights: Floats
+    keep: slice
 
 
 @dataclass(frozen=True)
@@ -36,8 +44,8 @@ class Processor(Protocol):
     def convolve(self, source: Held, taps: NDArray[Any], stride: int, starts: Integers, lengths: Integers) -> Held:
         """For each i of the runs, the sum of taps[j] * source[i + (5 - j) * stride], in order of j."""
 
-    def recurse(self, source: Held, window: Box, axis: int, weights: Floats, keep: slice) -> Held:
-        """The part `keep` of a `deriche.recursion` along an axis of source[window], in single precision."""
+    def recurse(self, source: Held, passes: list[Pass]) -> Held:
+        """One after another, each rounded to single precision."""
 
     def lay_out(self, levels: Levels) -> Held:
         """The levels in the places of `region.padded`."""

@@ -5,21 +5,11 @@ from itertools import product
 
 import numpy as np
 
+from wardlink_client.images.boxes import bounding_box
 from wardlink_common.arrays import Flags, Integers
-
-Box = tuple[slice, ...]
 
 # Kernels round a run's length up to this, so that vector instructions do all of it. Buffers have room for that.
 STRIDE = 32
-
-
-def bounding_box(inside: Flags) -> Box:
-    """Of a region that is not empty."""
-    if inside.ndim == 1:
-        marked = np.flatnonzero(inside)
-        return (slice(int(marked[0]), int(marked[-1]) + 1),)
-    outer = bounding_box(np.asarray(inside.any(axis=-1)))
-    return (*outer, *bounding_box(np.asarray(inside[outer].any(axis=tuple(range(inside.ndim - 1))))))
 
 
 class Region:

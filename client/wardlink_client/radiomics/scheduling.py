@@ -1,5 +1,6 @@
 """How the jobs of one extraction share the machine."""
 
+import operator
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +21,8 @@ def on_threads(jobs: list[Job], threads: int | None) -> dict[str, float]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     pool = ThreadPoolExecutor(threads or min(cores, _MOST_THREADS))
     with _libraries().limit(limits=1, user_api="blas"), pool:
-        return {name: value for found in pool.map(lambda job: job(), jobs) for name, value in found.items()}
+        results = (map if threads == 1 else pool.map)(operator.call, jobs)
+        return {name: value for found in results for name, value in found.items()}
 
 
 def within_gpu_memory(jobs: list[Job], threads: int | None) -> dict[str, float]:

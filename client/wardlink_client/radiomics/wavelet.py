@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wardlink_client.images.boxes import Box
 from wardlink_client.radiomics.processor import Held, Processor
-from wardlink_client.radiomics.region import Box
 from wardlink_common.arrays import Integers
 
 _LOW = np.array(

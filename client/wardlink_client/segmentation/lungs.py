@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from wardlink_client.images.boxes import bounding_box
 from wardlink_client.segmentation.grids import (
     block_factors,
     block_means,
-    bounding_box,
     close,
+    dilate,
     distance_from,
     label_by_size,
+    slabs,
     spread_blocks,
 )
 from wardlink_common.arrays import Bytes, Flags, Floats, Singles
@@ -54,8 +56,10 @@ def find_lungs(hu: NDArray[Any], spacing: Floats) -> Bytes:
     core = ndimage.binary_erosion(filled, border_value=1) | (filled & ~air)
     reach = np.where(filled, sides, ndimage.maximum_filter(sides, 3) * (parts != _AIRWAY))
     fine = tuple(slice(part.start * factor, part.stop * factor) for part, factor in zip(box, factors, strict=True))
-    shape = lungs[fine].shape
-    lungs[fine] = spread_blocks(reach, factors, shape) * (spread_blocks(core, factors, shape) | (hu[fine] < PLEURA_HU))
+    for blocks, slices in slabs(hu[fine].shape, factors):
+        aired = hu[fine][slices] < PLEURA_HU
+        near, certain = (spread_blocks(part[blocks], factors, aired.shape) for part in (reach, core))
+        lungs[fine][slices] = near * (certain | aired)
     return lungs
 
 
@@ -110,10 +114,9 @@ def _separate(air: Flags, trachea: Flags, step: Floats, middle: float) -> Bytes:
 
     A lone lung is named by its side of `middle`, the x of the scan's centre.
     """
-    depth = distance_from(~air | trachea, step)
     across = np.arange(air.shape[2])
     for radius in (4, 6, 8, 11):
-        labels, sizes = label_by_size(depth > radius)
+        labels, sizes = label_by_size(~dilate(~air | trachea, step, radius))
         if len(sizes) > 1 and sizes[1] > 0.05 * sizes[0]:
             first, second = (np.average(across, weights=(labels == label).sum((0, 1))) for label in (1, 2))
             if abs(first - second) > 0.25 * len(across):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from wardlink_client.segmentation.grids import bounding_box
+from wardlink_client.images.boxes import bounding_box
 from wardlink_common.arrays import Bytes, Floats
 
 TILE = 360

@@ -1,13 +1,12 @@
 """One CT and a study's method in; masks, burden features and doubts out."""
 
-import gzip
+import math
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import SimpleITK as sitk
 
 from wardlink_client.images import ImageSource
@@ -24,7 +23,6 @@ from wardlink_common.devices import choose_device
 from wardlink_common.errors import DataError
 from wardlink_common.files import write_atomically
 from wardlink_common.segmenter.weights import SegmenterWeights, read_weights
-from wardlink_common.spreadsheets import csv_bytes
 from wardlink_common.study.segmentation import Segmentation, Target
 
 OUTPUT_FILES = ("lungs.nii.gz", "opacities.nii.gz", "lobes.nii.gz", "overlay.png", "burden.csv")
@@ -76,15 +74,17 @@ class Segmented:
 
     def save(self, folder: Path) -> None:
         masks = [None if mask is None else _nifti(mask) for mask in (self.lungs, self.opacities, self.lobes)]
-        contents = zip(OUTPUT_FILES, [*masks, self.overlay(), csv_bytes(pd.DataFrame([self.burden]))], strict=True)
+        values = ("" if math.isnan(value) else str(value) for value in self.burden.values())
+        table = f"{','.join(self.burden)}\n{','.join(values)}\n".encode()
+        contents = zip(OUTPUT_FILES, [*masks, self.overlay(), table], strict=True)
         write_atomically({folder / name: content for name, content in contents if content is not None})
 
 
 def _nifti(mask: sitk.Image) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "mask.nii")
-        sitk.WriteImage(mask, path)
-        return gzip.compress(path.read_bytes(), 1, mtime=0)
+        path = Path(folder, "mask.nii.gz")
+        sitk.WriteImage(mask, path, imageIO="NiftiImageIO")
+        return path.read_bytes()
 
 
 def segment_ct(ct: ImageSource, method: Segmentation, supplied: Supplied | None = None) -> Segmented:
@@ -99,19 +99,20 @@ def segment_scan(scan: Scan, method: Segmentation, supplied: Supplied | None = N
     else:
         lungs = find_lungs(scan.hu, scan.spacing) if lobes is None else SIDE_OF_LOBE[lobes]
 
-    if method.opacity_weights is not None:
-        opacities = apply_network(read_weights(method.opacity_weights, "opacities"), scan, lungs)
-    elif method.opacities == "masks":
-        opacities = scan.read_region(_required(supplied.opacities, "opacities"))
-    else:
-        opacities = threshold_opacities(scan.hu, lungs, scan.spacing)
-    if supplied.lungs is None and lobes is None:  # the classical method's lungs may lack dense consolidation
-        lungs = add_to_lungs(lungs, opacities, scan.spacing)
-    marked = np.count_nonzero(opacities)
-    opacities &= lungs > 0
     doubts = []
-    if method.opacities == "masks" and np.count_nonzero(opacities) < 0.9 * marked:
-        doubts.append(f"{1 - np.count_nonzero(opacities) / marked:.0%} of the opacity mask lies outside the lungs.")
+    if method.opacities == "threshold":
+        opacities = threshold_opacities(scan.hu, lungs, scan.spacing)
+    else:
+        if method.opacity_weights is not None:
+            opacities = apply_network(read_weights(method.opacity_weights, "opacities"), scan, lungs)
+        else:
+            opacities = scan.read_region(_required(supplied.opacities, "opacities"))
+        if supplied.lungs is None and lobes is None:  # the classical method's lungs may lack dense consolidation
+            lungs = add_to_lungs(lungs, opacities, scan.spacing)
+        marked = np.count_nonzero(opacities)
+        opacities &= lungs > 0
+        if method.opacities == "masks" and (within := np.count_nonzero(opacities)) < 0.9 * marked:
+            doubts.append(f"{1 - within / marked:.0%} of the opacity mask lies outside the lungs.")
 
     if method.lobe_weights is not None:
         lobes = apply_network(read_weights(method.lobe_weights, "lobes"), scan, lungs)

@@ -6,6 +6,8 @@ from wardlink_client.segmentation.lungs import LEFT, RIGHT, sideways_centres
 from wardlink_common.arrays import Bytes, Floats
 
 ADULT_LUNGS_ML = (1000, 9500)
+UNEVEN_TOPS_MM = 20
+"""The two apices are nearly level, whatever the breath. The bases are not."""
 
 
 def doubts_about(lungs: Bytes, spacing: Floats) -> list[str]:
@@ -18,6 +20,8 @@ def doubts_about(lungs: Bytes, spacing: Floats) -> list[str]:
         doubts.append(f"The lungs measure {right + left:.0f} mL, which is unusual for an adult.")
     if min(right, left) < 0.4 * max(right, left):
         doubts.append(f"The right lung measures {right:.0f} mL and the left {left:.0f} mL. Dense lung may be missing.")
+    elif (gap := np.ptp(areas[:, ::-1].astype(bool).argmax(1)) * spacing[0]) > UNEVEN_TOPS_MM:
+        doubts.append(f"One lung ends {gap:.0f} mm below the top of the other. Dense lung may be missing at its apex.")
     if np.subtract(*sideways_centres(lungs, 2)) > 0:
         doubts.append("The right lung lies on the patient's left. Check the labels and the image's orientation.")
     area = areas.sum(0)

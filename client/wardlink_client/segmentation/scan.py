@@ -17,7 +17,8 @@ class Scan:
     """Arrays are (z, y, x), running to the head, the back and the patient's left."""
 
     def __init__(self, source: ImageSource) -> None:
-        self.image, name = read_image(source), name_of(source, "image")
+        # `hu` may be a view of this image, so it must not be the caller's own, which the caller could change.
+        self.image, name = sitk.Image(read_image(source)), name_of(source, "image")
         if self.image.GetDimension() != 3:
             raise DataError(f"{name} is a single slice or an X-ray. Segmentation needs a CT volume.")
         orientation = sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(self.image.GetDirection())[::-1]
@@ -34,15 +35,18 @@ class Scan:
             )
 
     def _upright(self, voxels: NDArray[Any]) -> NDArray[Any]:
-        return np.flip(voxels, self._flips).transpose(self._axes).copy()
+        return np.ascontiguousarray(np.flip(voxels, self._flips).transpose(self._axes))
 
     def read_labels(self, source: ImageSource) -> NDArray[Any]:
         mask = read_mask(source, self.image)
-        return self._upright(sitk.GetArrayViewFromImage(mask))
+        return self._upright(sitk.GetArrayFromImage(mask))
 
     def read_region(self, source: ImageSource) -> Bytes:
-        return self._upright(region_of(read_mask(source, self.image), name=name_of(source, "mask"))).view(np.uint8)
+        mask, name = read_mask(source, self.image), name_of(source, "mask")
+        return self._upright(region_of(mask, name=name, remedy="Save the opacities under one label.")).view(np.uint8)
 
     def as_image(self, labels: Bytes) -> sitk.Image:
         """On the CT's own grid."""
-        return on_grid_of(self.image, np.flip(labels.transpose(np.argsort(self._axes)), self._flips).copy())
+        return on_grid_of(
+            self.image, np.ascontiguousarray(np.flip(labels.transpose(np.argsort(self._axes)), self._flips))
+        )

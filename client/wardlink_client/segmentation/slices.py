@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from wardlink_client.segmentation.grids import Box, bounding_box
+from wardlink_client.images.boxes import Box, bounding_box
 from wardlink_common.arrays import Bytes, Floats
 
 WINDOW = (-1100, 300)

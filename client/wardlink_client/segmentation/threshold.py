@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
-from wardlink_client.segmentation.grids import block_factors, block_means, bounding_box, spread_blocks
-from wardlink_common.arrays import Bytes, Flags, Floats
+from wardlink_client.images.boxes import bounding_box
+from wardlink_client.segmentation.grids import block_factors, block_means, dilate, erode, slabs, spread_blocks
+from wardlink_common.arrays import Bytes, Floats
 
 OPACITY_HU = -700
 VESSEL_HU = -200
@@ -15,21 +15,18 @@ VESSEL_RADIUS_MM = 5.0
 SMALLEST_RADIUS_MM = 3.0
 
 
-def _ball(radius: float, step: Floats) -> Flags:
-    z, y, x = (np.arange(-int(radius / side), int(radius / side) + 1) * side for side in step)
-    return np.asarray(z[:, None, None] ** 2 + y[:, None] ** 2 + x**2 <= radius**2)
-
-
 def threshold_opacities(hu: NDArray[Any], lungs: Bytes, spacing: Floats) -> Bytes:
     box, factors = bounding_box(lungs), block_factors(spacing, 2.0)
     inside, step = lungs[box] > 0, spacing * factors
     coarse, within = block_means(hu[box], factors), block_means(inside, factors) > 0.5
     solid = within & (coarse > VESSEL_HU)
-    vessels = solid & ~ndimage.binary_opening(solid, _ball(VESSEL_RADIUS_MM, step))
+    vessels = solid & ~dilate(erode(solid, step, VESSEL_RADIUS_MM), step, VESSEL_RADIUS_MM)
     # Voxels beside the pleura are partly chest wall, so they count only beside a deeper opacity.
     dense = within & (coarse > OPACITY_HU)
-    smallest = _ball(max(SMALLEST_RADIUS_MM, step[1:].max()), step)
-    cores = ndimage.binary_erosion(dense & ~vessels, smallest) & ndimage.binary_erosion(within, smallest, 2)
+    smallest = max(SMALLEST_RADIUS_MM, step[1:].max())
+    cores = erode(dense & ~vessels & erode(within, step, smallest), step, smallest)
+    found = dense & dilate(dilate(cores, step, smallest), step, smallest)
     opacities = np.zeros(hu.shape, np.uint8)
-    opacities[box] = inside & spread_blocks(dense & ndimage.binary_dilation(cores, smallest, 2), factors, inside.shape)
+    for blocks, slices in slabs(inside.shape, factors):
+        opacities[box][slices] = inside[slices] & spread_blocks(found[blocks], factors, inside[slices].shape)
     return opacities
