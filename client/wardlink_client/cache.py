@@ -14,11 +14,14 @@ class Cache:
         self._generations: list[dict[Hashable, Any]] = [{}]
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        newest = self._generations[0]
-        if key not in newest:
-            older = next((generation for generation in self._generations if key in generation), None)
-            newest[key] = compute() if older is None else older.pop(key)
-        return cast(Value, newest[key])
+        """Threads may call this side by side. If two compute one value, both get the first."""
+        for generation in self._generations:
+            if key in generation:
+                value = generation[key]
+                break
+        else:
+            value = compute()
+        return cast(Value, self._generations[0].setdefault(key, value))
 
     def next_round(self) -> None:
         self._generations = [{}, *self._generations[:ROUNDS_KEPT]]

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
+from itertools import chain
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from numpy.typing import NDArray
 
 from wardlink_client.answers import ANSWERS
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats, Integers
+from wardlink_common.cores import side_by_side, usable_cores
 from wardlink_common.errors import WardlinkError
 from wardlink_common.jit import kernel
 from wardlink_common.policy import Policy
 from wardlink_common.protocol.messages import Reason
 from wardlink_common.questions.base import Layout, Question, Release
 
-_thread_pools = cache(ThreadpoolController)
+ROWS_A_THREAD = 500
+"""With fewer, the threads would mostly wait for Python's lock."""
 
 
 class RefusedError(WardlinkError):
@@ -37,13 +40,16 @@ class Gate:
     def release_round(self, questions: Sequence[Question]) -> dict[int, Integers]:
         """Flat integer answers, by position, to the questions that name this site."""
         self.workspace.cache.next_round()
-        # The matrices are small, so threads only cost time; and sums must not depend on their number.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            return {
-                position: self._release(question)
-                for position, question in enumerate(questions)
-                if self.site in question.rows.sites
-            }
+        alike: dict[str, list[int]] = {}  # questions on the same rows share their cached work
+        for position, question in enumerate(questions):
+            if self.site in question.rows.sites:
+                alike.setdefault(question.rows.digest, []).append(position)
+        threads = min(usable_cores(), len(self.workspace.everyone) // ROWS_A_THREAD)
+
+        def release(positions: list[int]) -> list[tuple[int, Integers]]:
+            return [(position, self._release(questions[position])) for position in positions]
+
+        return dict(sorted(chain.from_iterable(side_by_side(release, list(alike.values()), threads))))
 
     def _release(self, question: Question) -> Integers:
         self._check(question)
@@ -56,11 +62,17 @@ class Gate:
         except IndexError as error:
             raise RefusedError("not allowed", "A question names a column that the study does not have.") from error
         if layout.noise:
-            shape = layout.noise_shape or layout.shape
-            rows_each = 1 if question.weighs_patients else self.workspace.study.rows_per_patient
-            variance = (rows_each * layout.noise / layout.step) ** 2 / contributors
-            answer += self.workspace.randomness.noise(question.measures(), math.prod(shape), variance).reshape(shape)
+            answer += self._noise(question, layout)
         return answer.ravel()
+
+    def _noise(self, question: Question, layout: Layout) -> NDArray[np.int32]:
+        """This site's share."""
+        workspace, shape, measured = self.workspace, layout.noise_shape or layout.shape, question.measures()
+        rows_each = 1 if question.weighs_patients else workspace.study.rows_per_patient
+        variance = (rows_each * layout.noise / layout.step) ** 2 / len(question.rows.sites)
+        draw = partial(workspace.randomness.noise, measured, math.prod(shape), variance)
+        # Noise that repeats within an answer is also asked for round after round.
+        return (workspace.cache.get(("noise", measured), draw) if layout.noise_shape else draw()).reshape(shape)
 
     def _check(self, question: Question) -> None:
         rows, kind = question.rows, type(question).__name__

@@ -1,6 +1,6 @@
-"""A site's data as the questions name it: rows, designs and scores."""
+"""A site's data as the questions name it: periods, splits, folds and subgroups."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,62 +9,18 @@ from wardlink_client.cache import Cache
 from wardlink_client.cohort import Cohort
 from wardlink_client.folds import assign_folds
 from wardlink_client.partition import in_subgroup, split_periods, take_rows
+from wardlink_client.patients import Patients
 from wardlink_client.randomness import Randomness
-from wardlink_common.arrays import Bytes, Floats, Integers, Singles
+from wardlink_common.arrays import Floats, Integers
 from wardlink_common.ensemble.model import Ensemble
 from wardlink_common.errors import DataError
-from wardlink_common.models.base import FoldModel, Scorer, Sum
-from wardlink_common.models.trees import Bins, Trees
-from wardlink_common.outcomes import Outcomes
 from wardlink_common.policy import FOLDS, Policy
-from wardlink_common.preprocessing.steps import Preprocessing
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.testing import Trial
 from wardlink_common.study import Study
 from wardlink_common.subgroups import declared_subgroups
 
 ROWS_AT_ONCE = 20_000
-
-
-class Patients:
-    """The rows of one site that a `Rows` names."""
-
-    def __init__(self, cohort: Cohort, index: Integers, cache: Cache) -> None:
-        self._cohort, self._cache = cohort, cache
-        self.index = index
-        self.outcomes: Outcomes = cohort.outcomes.take(index)
-
-    def __len__(self) -> int:
-        return len(self.index)
-
-    @property
-    def terms(self) -> Floats:
-        return self._cohort.terms[self.index]
-
-    @cached_property
-    def patient(self) -> Integers:
-        """Each row's patient, numbered from zero."""
-        return np.unique(np.array(self._cohort.ids, str)[self.index], return_inverse=True)[1]
-
-    def design(self, preprocessing: Preprocessing) -> Singles:
-        return self._cache.get((self, preprocessing.digest), lambda: preprocessing.design(self.terms))
-
-    def binned(self, preprocessing: Preprocessing, bins: Bins) -> Bytes:
-        key = (self, preprocessing.digest, bins.digest)
-        return self._cache.get(key, lambda: bins.apply(self.design(preprocessing)))
-
-    def scores(self, model: FoldModel) -> Floats:
-        return self._scores(model.preprocessing, model.scorer)
-
-    def _scores(self, preprocessing: Preprocessing, scorer: Scorer) -> Floats:
-        def compute() -> Floats:
-            if isinstance(scorer, Sum):  # part by part, so that a boosting step costs only its new trees
-                return scorer.add_up(len(self), partial(self._scores, preprocessing))
-            if isinstance(scorer, Trees):
-                return scorer.binned_scores(self.binned(preprocessing, scorer.bins))
-            return scorer.scores(self.design(preprocessing))
-
-        return self._cache.get((self, preprocessing.digest, scorer.digest), compute)
 
 
 class Seat(NamedTuple):

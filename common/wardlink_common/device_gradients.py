@@ -1,6 +1,8 @@
 """The gradient of a learner's loss by torch, on the CPU or a GPU, from the formula that also scores in numpy."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +16,7 @@ Forward = Callable[[ModuleType, Any, Any], Any]
 
 SMALLEST_FOR_GPU = 2**20
 """`auto` leaves smaller inputs on the CPU: starting work on a GPU has a fixed cost."""
+_turn = threading.Lock()
 
 
 def device_for(inputs: Singles) -> Processor:
@@ -34,18 +37,29 @@ def torch_gradient(forward: Forward, inputs: Any, weights: Singles, slopes: Call
     """Runs where the tensor `inputs` lies. Only weights, scores and slopes cross to it."""
     import torch
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # the sums must not depend on the number of cores
     try:
-        parameters = torch.from_numpy(weights).to(inputs.device).requires_grad_()
-        scores = forward(torch, inputs, parameters)
-        slope = slopes(scores.detach().cpu().numpy().astype(np.float64))
-        (gradient,) = torch.autograd.grad(scores, parameters, torch.from_numpy(slope).to(scores))
+        with _one_thread():
+            parameters = torch.from_numpy(weights).to(inputs.device).requires_grad_()
+            scores = forward(torch, inputs, parameters)
+            slope = slopes(scores.detach().cpu().numpy().astype(np.float64))
+            (gradient,) = torch.autograd.grad(scores, parameters, torch.from_numpy(slope).to(scores))
     except torch.OutOfMemoryError:
         return torch_gradient(forward, inputs.cpu(), weights, slopes)
-    finally:
-        torch.set_num_threads(threads)
     return np.asarray(gradient.cpu().numpy(), np.float64)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The sums must not depend on the number of cores. The setting is the process's, so callers take turns."""
+    import torch
+
+    with _turn:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 def gpu_agrees(device: Processor = "cuda") -> bool:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 _KINDS: dict[str, type["Record"]] = {}
+_SCALARS = (str, int, float)
 
 
 class Record(BaseModel):
@@ -53,22 +54,25 @@ StoreShared = Callable[[Shared], str]
 
 def flatten_record(record: Record, store_array: StoreArray, store_shared: StoreShared) -> dict[str, object]:
     """The record as JSON values. Arrays and shared parts become what the two callbacks return."""
+    kind, values = type(record), record.__dict__
+    flat: dict[str, object] = {"$kind": kind.__name__}
+    for name in kind.__pydantic_fields__:
+        flat[name] = _flatten(values[name], store_array, store_shared)
+    return flat
 
-    def flatten(value: Any) -> object:
-        if value is None or isinstance(value, str | int | float):
-            return value
-        if isinstance(value, tuple):
-            return [flatten(item) for item in value]
-        if isinstance(value, np.ndarray):
-            return {"$array": store_array(value)}
-        if isinstance(value, dict):
-            return {"$map": {key: flatten(item) for key, item in value.items()}}
-        if Shared in type(value).__mro__:  # isinstance is slow on pydantic classes
-            return {"$shared": store_shared(value)}
-        return flatten_record(value, store_array, store_shared)
 
-    kind = type(record)
-    return {"$kind": kind.__name__} | {name: flatten(getattr(record, name)) for name in kind.model_fields}
+def _flatten(value: Any, store_array: StoreArray, store_shared: StoreShared) -> object:
+    if value is None or isinstance(value, _SCALARS):
+        return value
+    if Shared in type(value).__mro__:  # isinstance is slow on pydantic classes
+        return {"$shared": store_shared(value)}
+    if isinstance(value, np.ndarray):
+        return {"$array": store_array(value)}
+    if isinstance(value, tuple):
+        return [_flatten(item, store_array, store_shared) for item in value]
+    if isinstance(value, dict):
+        return {"$map": {key: _flatten(item, store_array, store_shared) for key, item in value.items()}}
+    return flatten_record(value, store_array, store_shared)
 
 
 def rebuild(tree: Any, load_array: Callable[[Any], NDArray[Any]], load_shared: Callable[[str], Shared]) -> Any:

@@ -29,7 +29,8 @@ def _training(findings: Findings) -> dict[str, Any]:
             if survey.terms[index].role != "missing" and survey.terms[index].group == "clinical"
         },
         "weights_by_rule": {rule: by_learner(ensemble, weights) for rule, weights in weighting.by_rule.items()},
-        "effective_sample": weighting.effective_sample,
+        # Without censoring it is a count of patients, which could give away a withheld one by subtraction.
+        "effective_sample": float(f"{weighting.effective_sample:.2g}"),
     }
 
 

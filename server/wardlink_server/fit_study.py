@@ -1,11 +1,10 @@
 """Everything that fitting a model asks of the sites, as one job."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from wardlink_common.ensemble.findings import describe_training
-from wardlink_common.ensemble.training import Trained, train_ensemble
+from wardlink_common.ensemble.training import Trained
 from wardlink_common.errors import StudyError
 from wardlink_common.federation import Federation, Job
 from wardlink_common.preprocessing.survey import Survey, survey_terms
@@ -17,11 +16,11 @@ from wardlink_server.evaluation.matrix import cross_test, matrix_sites
 from wardlink_server.evaluation.repeated import repeat_cross_validation
 from wardlink_server.explanation import explain_model
 from wardlink_server.feature_groups import compare_groups, train_groups
-from wardlink_server.local_fit import prepare_local_fit
+from wardlink_server.local_fit import choose_trainer
 from wardlink_server.local_models import Local, fetch_local_models
 from wardlink_server.quality import assess_quality
 from wardlink_server.task import Facts
-from wardlink_server.validation import Trainer, assess_final_model, contender_of, leave_sites_out
+from wardlink_server.validation import assess_final_model, contender_of, leave_sites_out
 
 Analyses = dict[str, Any]
 """Keys of results.json."""
@@ -80,10 +79,7 @@ async def _lay_groundwork(federation: Federation) -> Groundwork:
 
 async def _fit_and_test(federation: Federation, known: Groundwork) -> Findings:
     sites, survey, compared = known.sites, known.survey, matrix_sites(federation, known.sites, known.site_events)
-    fetched: dict[str, Local] = {}
-    train: Trainer = partial(train_ensemble, federation, survey=survey, terms=survey.usable)
-    if federation.study.learners.fit == "local":
-        fetched, train = await prepare_local_fit(federation, sites, survey)
+    fetched, train = await choose_trainer(federation, sites, survey)
 
     async def local_models() -> dict[str, Local]:
         if fetched or not compared:

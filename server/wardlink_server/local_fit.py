@@ -1,7 +1,9 @@
 """`fit = "local"`: the sites fit the learners alone, and only the weights and the risk curve are fitted together."""
 
+from functools import partial
+
 from wardlink_common.ensemble.life_table import fit_periods
-from wardlink_common.ensemble.training import Trained, weigh_members
+from wardlink_common.ensemble.training import Trained, train_ensemble, weigh_members
 from wardlink_common.errors import StudyError
 from wardlink_common.federation import Federation
 from wardlink_common.models.base import FoldModel, Sum
@@ -11,10 +13,12 @@ from wardlink_server.local_models import Local, blend_models, fetch_local_models
 from wardlink_server.validation import Trainer, training_sets
 
 
-async def prepare_local_fit(
+async def choose_trainer(
     federation: Federation, sites: tuple[str, ...], survey: Survey
 ) -> tuple[dict[str, Local], Trainer]:
-    """Leaving a site out then needs no new fit, only another blend."""
+    """Also the sites' own models, if the fit is local. Leaving a site out then needs only another blend."""
+    if federation.study.learners.fit == "joint":
+        return {}, partial(train_ensemble, federation, survey=survey, terms=survey.usable)
     sets = [sites, *training_sets(federation, sites).values()]
     local, periods = await federation.both(
         fetch_local_models(federation, sites, survey),

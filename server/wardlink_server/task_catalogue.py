@@ -8,6 +8,7 @@ from wardlink_common.errors import WardlinkError
 from wardlink_common.model_file import Model
 from wardlink_common.questions.base import Question
 from wardlink_common.study import Study
+from wardlink_common.study.learners import BoostingSettings
 from wardlink_server import feasibility
 from wardlink_server.fit_model import fit_model
 from wardlink_server.task import Task
@@ -44,7 +45,7 @@ def question_kinds(name: TaskName, study: Study) -> tuple[str, ...]:
         if "segmenter" in (name, topic):
             return name == topic
         if name == "validate":
-            return kind.tests and topic in ("cohort", "testing")
+            return kind.tests and topic in ("cohort", "risks", "testing")
         return topic != "imaging" or study.images is not None
 
     defined = {
@@ -58,4 +59,8 @@ def question_kinds(name: TaskName, study: Study) -> tuple[str, ...]:
 
 
 def round_budget(name: TaskName, study: Study) -> int:
-    return study.segmenter.rounds + 1 if study.segmenter else _ROUNDS[name]
+    if study.segmenter:
+        return study.segmenter.rounds + 1
+    boosting, usual = study.learners.boosting, BoostingSettings()
+    longer = boosting.steps * boosting.depth - usual.steps * usual.depth  # a round for each level
+    return _ROUNDS[name] + (max(longer, 0) if name == "fit" else 0)

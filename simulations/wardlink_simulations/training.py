@@ -6,10 +6,10 @@ from threadpoolctl import threadpool_limits
 
 from wardlink_client.site import Site
 from wardlink_common.ensemble.model import Ensemble
-from wardlink_common.ensemble.training import train_ensemble
 from wardlink_common.federation import drive
 from wardlink_common.preprocessing.survey import survey_terms
 from wardlink_common.questions.base import Rows
+from wardlink_server.local_fit import choose_trainer
 from wardlink_server.run import open_federation
 from wardlink_simulations.direct_link import DirectLink
 
@@ -20,7 +20,10 @@ def train_on(sites: Sequence[Site], seed: int) -> Ensemble:
 
     async def job() -> Ensemble:
         survey = await survey_terms(federation, Rows(sites=federation.sites))
-        return (await train_ensemble(federation, federation.sites, survey, survey.usable)).ensemble
+        _, train = await choose_trainer(federation, federation.sites, survey)
+        trained = await train(federation.sites)
+        assert trained is not None  # only a blend that leaves sites out can be empty
+        return trained.ensemble
 
     with threadpool_limits(1, "blas"):
         return drive(job(), link.ask)

@@ -27,7 +27,7 @@ SITES = Path(__file__).parents[2] / "sites"
 
 def test_the_splines_span_patsys_natural_cubic_splines():
     x, knots = np.linspace(-2, 2, 60), np.array([-2, -0.4, 0.7, 2])
-    ours, theirs = natural_basis(x[:, None], knots[None])[:, 0], cr(x, knots=knots[1:-1])
+    ours, theirs = natural_basis(x[:, None], knots[None])[:, :, 0].T, cr(x, knots=knots[1:-1])
     np.testing.assert_allclose(ours @ np.linalg.lstsq(ours, theirs)[0], theirs, atol=1e-9)
 
 

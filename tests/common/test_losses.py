@@ -25,8 +25,8 @@ def test_slopes_are_the_numerical_derivative(name, seed):
     random = np.random.default_rng(seed)
     outcomes, scores = tied_outcomes(random), random.normal(size=(1, 40))
     nudges = 1e-6 * np.eye(40)
-    numerical = (LOSSES[name](outcomes, scores + nudges)[0] - LOSSES[name](outcomes, scores - nudges)[0]) / 2e-6
-    np.testing.assert_allclose(LOSSES[name](outcomes, scores)[1][0], numerical, atol=1e-5)
+    numerical = (LOSSES[name].values(outcomes, scores + nudges) - LOSSES[name].values(outcomes, scores - nudges)) / 2e-6
+    np.testing.assert_allclose(LOSSES[name].slopes(outcomes, scores)[0], numerical, atol=1e-5)
 
 
 @given(seed=seeds)
@@ -34,7 +34,7 @@ def test_cox_loss_and_information_equal_statsmodels(seed):
     random = np.random.default_rng(seed)
     outcomes, design, beta = tied_outcomes(random), random.normal(size=(40, 3)), random.normal(size=3)
     reference = PHReg(outcomes.time + 1, design, outcomes.event, ties="efron")
-    assert LOSSES["cox"](outcomes, (design @ beta)[None])[0][0] == pytest.approx(-reference.loglike(beta))
+    assert LOSSES["cox"].values(outcomes, (design @ beta)[None])[0] == pytest.approx(-reference.loglike(beta))
     information = cox_information(outcomes.time, outcomes.event, design @ beta, design)
     np.testing.assert_allclose(information, -reference.hessian(beta), atol=1e-9)
 
@@ -46,7 +46,7 @@ def test_ranking_loss_is_the_sum_over_all_comparable_pairs(seed):
     time, event = outcomes.time, outcomes.event
     comparable = event[:, None] & ((time > time[:, None]) | ((time == time[:, None]) & ~event))
     expected = (comparable * np.maximum(1 - score[:, None] + score, 0) ** 2).sum() / (2 * 40)
-    assert LOSSES["ranking"](outcomes, score[None])[0][0] == pytest.approx(expected)
+    assert LOSSES["ranking"].values(outcomes, score[None])[0] == pytest.approx(expected)
 
 
 @given(seed=seeds)
@@ -59,5 +59,5 @@ def test_concordance_equals_scikit_survival(seed):
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_no_patients_give_no_loss(name):
-    values, slopes = LOSSES[name](Outcomes(np.zeros(0), np.zeros(0, bool), 1.0), np.zeros((2, 0)))
+    values, slopes = (part(Outcomes(np.zeros(0), np.zeros(0, bool), 1.0), np.zeros((2, 0))) for part in LOSSES[name])
     assert values.tolist() == [0, 0] and slopes.shape == (2, 0)

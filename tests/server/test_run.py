@@ -3,11 +3,13 @@ import pytest
 from sksurv.metrics import concordance_index_censored
 
 import wardlink
+from learning import study_with
 from support import Recording, cohort, message_link, public_data, sites_for, study_for
 from wardlink_common.model_file import model_bytes
 from wardlink_common.questions.testing import Performance
 from wardlink_common.study.validation import Validation
 from wardlink_server.run import run_study
+from wardlink_server.task_catalogue import round_budget
 from wardlink_server.validation import left_out_groups
 from wardlink_simulations.direct_link import DirectLink
 
@@ -108,3 +110,23 @@ def test_eicu_with_default_settings():
     assert all(site["bytes_sent"] + site["bytes_received"] < 100e6 for site in found.results["sites"].values())
     risks = np.concatenate([found.model.predict(path).risk for path in folder.glob("*.csv")])
     assert risks.mean() == pytest.approx(164 / 1765, abs=0.01)
+
+
+def test_the_budget_of_rounds_covers_long_boosting():
+    table = cohort(patients=300, columns=2, sites=1)
+    study = study_with(table, use=["boosting"], boosting={"steps": 130, "depth": 2})
+    rounds = wardlink.simulate(study, table, site_column="site").results["rounds"]
+    assert 250 < rounds <= round_budget("fit", study)
+
+
+def test_the_model_does_not_depend_on_the_number_of_threads(monkeypatch):
+    table = cohort(patients=300, columns=3, sites=2)
+    study = study_with(table, "survival", use=["cox", "boosting", "mlp"], boosting={"steps": 3})
+
+    def model():
+        return model_bytes(run_study(study, DirectLink(sites_for(table, study)), seed=0).model)
+
+    alone = model()
+    monkeypatch.setattr("wardlink_client.gate.ROWS_A_THREAD", 1)
+    monkeypatch.setattr("wardlink_client.gate.usable_cores", lambda: 4)
+    assert model() == alone

@@ -3,8 +3,9 @@
 import numpy as np
 
 from wardlink_client.answers.registry import answers
+from wardlink_client.patients import Patients
 from wardlink_client.phantom import phantom_shares
-from wardlink_client.workspace import Patients, Workspace
+from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats
 from wardlink_common.device_gradients import device_for, on_device, torch_gradient
 from wardlink_common.losses import LOSSES
@@ -39,7 +40,7 @@ def gradient(question: Gradient, site: Workspace) -> Floats:
     phantom = phantom_shares(question, site, len(patients), SECRET_TERM_SD) if wide else 0
 
     def slopes(scores: Floats) -> Floats:
-        return loss(patients.outcomes, scores)[1] * weights + phantom
+        return loss.slopes(patients.outcomes, scores) * weights + phantom
 
     if device_for(inputs) == "cuda":
         resident = site.cache.get((*key, "cuda"), lambda: on_device(inputs, "cuda"))
@@ -52,7 +53,7 @@ def information(question: Information, site: Workspace) -> Floats:
     patients = site.patients(question.rows)
     design = np.column_stack([question.preprocessing.apply(patients.terms), np.ones(len(patients))])
     scores, outcomes = design @ question.coefficients, patients.outcomes
-    value, slopes = LOSSES[question.loss](outcomes, scores[None])
+    value, slopes = (part(outcomes, scores[None]) for part in LOSSES[question.loss])
     if question.loss == "cox":
         matrix = cox_information(outcomes.time, outcomes.event, scores, design)
     else:
@@ -68,9 +69,9 @@ def validation_loss(question: ValidationLoss, site: Workspace) -> Floats:
             scores = np.stack([patients.scores(folds[fold]) for folds in question.candidates])
             scores, outcomes = np.clip(scores, -2 * SCORE_REACH, 2 * SCORE_REACH), patients.outcomes
             if question.balance is None:
-                total += LOSSES[question.loss](outcomes, scores)[0]
+                total += LOSSES[question.loss].values(outcomes, scores)
                 continue
             for event, weight in ((True, question.balance.events), (False, question.balance.others)):
                 rows = np.flatnonzero(outcomes.event == event)
-                total += weight * LOSSES[question.loss](outcomes.take(rows), scores[:, rows])[0]
+                total += weight * LOSSES[question.loss].values(outcomes.take(rows), scores[:, rows])
     return total

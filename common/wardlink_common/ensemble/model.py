@@ -1,13 +1,13 @@
 """The fitted ensemble, from a patient's terms to a score and an absolute risk."""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
-from wardlink_common.arrays import Floats, FloatsField, Singles
+from wardlink_common.arrays import Floats, FloatsField
 from wardlink_common.losses.binary import expit
 from wardlink_common.models.base import FoldModel
+from wardlink_common.models.scoring import Batch
 from wardlink_common.records import Record, Shared
 
 ScoresOf = Callable[[FoldModel], Floats]
@@ -40,6 +40,9 @@ class Member(Shared):
         """Those whose mean scores a new patient."""
         return self.folds if self.refit is None else (self.refit,)
 
+    def mean_score(self, scores_of: ScoresOf) -> Floats:
+        return self.rank_probit.apply(np.mean([scores_of(model) for model in self.models], axis=0))
+
 
 class Ensemble(Shared):
     members: tuple[Member, ...]
@@ -55,17 +58,8 @@ class Ensemble(Shared):
 
     def learner_scores(self, terms: Floats) -> Floats:
         """(learners, patients) for new patients. Averaging the folds' models also averages their noise."""
-        steps = {model.preprocessing.digest: model.preprocessing for member in self.members for model in member.models}
-
-        @cache
-        def design(digest: str) -> Singles:
-            return steps[digest].design(terms)
-
-        def mean_score(member: Member) -> Floats:
-            scores = [model.scorer.scores(design(model.preprocessing.digest)) for model in member.models]
-            return member.rank_probit.apply(np.mean(scores, axis=0))
-
-        return np.stack([mean_score(member) for member in self.members])
+        batch = Batch(terms)
+        return np.stack([member.mean_score(batch.scores) for member in self.members])
 
 
 class RiskCurve(Record):

@@ -29,7 +29,7 @@ def score_statistics(loss: Likelihood, outcomes: Outcomes, features: Floats, cli
     ridge = np.diag([RIDGE] * (size - 1) + [RIDGE if loss == "cox" else 0])
 
     def slopes_at(scores: Floats) -> Floats:
-        return np.asarray(LOSSES[loss](outcomes, scores[None])[1][0])
+        return LOSSES[loss].slopes(outcomes, scores[None])[0, :]
 
     def information_at(scores: Floats, design: Floats) -> Floats:
         if loss == "cox":

@@ -44,9 +44,9 @@ def _splines(training: Training) -> Linear:
 
 def _mixing(typical: Floats, knots: Floats) -> Floats:
     """Makes each column's bends uncorrelated with it and with each other, and keeps them within its limits."""
-    basis = natural_basis(typical.T, knots).transpose(1, 0, 2)
+    basis = natural_basis(typical.T, knots).T
     moments = basis.mT @ basis / basis.shape[1] + 1e-4 * np.eye(knots.shape[1])
     mixing = BEND_SD * np.linalg.inv(np.linalg.cholesky(moments)).mT[:, :, 2:]
     possible = np.linspace(-LIMIT, LIMIT, 33)[:, None].repeat(len(knots), axis=1)
-    largest = np.abs(natural_basis(possible, knots).transpose(1, 0, 2) @ mixing).max(axis=1, keepdims=True)
+    largest = np.abs(natural_basis(possible, knots).T @ mixing).max(axis=1, keepdims=True)
     return np.asarray(mixing / np.maximum(largest / LIMIT, 1))

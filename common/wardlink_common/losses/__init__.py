@@ -1,15 +1,14 @@
 """Losses, apart from the models that minimise them. Each is a sum over one site's patients.
 
-A loss takes outcomes and a stack of scores (models, patients), higher being worse. It returns its
-value per model, and its derivative in each score.
+A loss takes outcomes and a stack of scores (models, patients), higher being worse.
 """
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wardlink_common.arrays import Floats
-from wardlink_common.losses.binary import hinge_loss, logistic_loss
-from wardlink_common.losses.cox import cox_loss
+from wardlink_common.losses.binary import hinge_loss, hinge_slopes, logistic_loss, logistic_slopes
+from wardlink_common.losses.cox import cox_loss, cox_slopes
 from wardlink_common.losses.ranking import ranking_loss
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.study.outcome import Outcome
@@ -17,12 +16,29 @@ from wardlink_common.study.outcome import Outcome
 Likelihood = Literal["cox", "logistic"]
 LossName = Literal[Likelihood, "censoring", "ranking", "hinge"]
 
-LOSSES: dict[LossName, Callable[[Outcomes, Floats], tuple[Floats, Floats]]] = {
-    "cox": lambda outcomes, scores: cox_loss(outcomes.time, outcomes.event, scores),
-    "censoring": lambda outcomes, scores: cox_loss(outcomes.time, outcomes.lost, scores),
-    "ranking": lambda outcomes, scores: ranking_loss(outcomes.time, outcomes.event, scores),
-    "logistic": lambda outcomes, scores: logistic_loss(outcomes.event, scores),
-    "hinge": lambda outcomes, scores: hinge_loss(outcomes.event, scores),
+
+class Loss(NamedTuple):
+    values: Callable[[Outcomes, Floats], Floats]
+    """One for each model."""
+    slopes: Callable[[Outcomes, Floats], Floats]
+    """The derivative in each score."""
+
+
+LOSSES: dict[LossName, Loss] = {
+    "cox": Loss(
+        lambda outcomes, scores: cox_loss(outcomes.time, outcomes.event, scores)[0],
+        lambda outcomes, scores: cox_slopes(outcomes.time, outcomes.event, scores),
+    ),
+    "censoring": Loss(
+        lambda outcomes, scores: cox_loss(outcomes.time, outcomes.lost, scores)[0],
+        lambda outcomes, scores: cox_slopes(outcomes.time, outcomes.lost, scores),
+    ),
+    "ranking": Loss(
+        lambda outcomes, scores: ranking_loss(outcomes.time, outcomes.event, scores)[0],
+        lambda outcomes, scores: ranking_loss(outcomes.time, outcomes.event, scores)[1],
+    ),
+    "logistic": Loss(logistic_loss, logistic_slopes),
+    "hinge": Loss(hinge_loss, hinge_slopes),
 }
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from wardlink_common.arrays import Floats, FloatsField, Singles
 from wardlink_common.models.base import FoldModel, Scorer
+from wardlink_common.models.scoring import Batch
 
 
 class Blend(Scorer):
@@ -14,5 +15,5 @@ class Blend(Scorer):
 
     def scores(self, design: Singles) -> Floats:
         terms = design.astype(np.float64)
-        scores = [model.scorer.scores(model.preprocessing.design(terms)) for model in self.models]
+        scores = [Batch(terms).scores(model) for model in self.models]
         return np.asarray(self.weights @ np.stack(scores))

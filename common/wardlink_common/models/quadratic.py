@@ -26,6 +26,11 @@ class Quadratic(Linear):
     def pairs(self) -> tuple[Integers, Integers]:
         return np.triu_indices(len(self.paired))
 
+    @cached_property
+    def places(self) -> Integers:
+        """Of the pairs, in A laid out flat."""
+        return self.pairs[0] * len(self.paired) + self.pairs[1]
+
     @property
     def products(self) -> int:
         return len(self.paired) * (len(self.paired) + 1) // 2
@@ -34,16 +39,23 @@ class Quadratic(Linear):
     def size(self) -> int:
         return self.products + self.columns + 1
 
+    def inputs(self, design: Singles) -> Singles:
+        """z, then x. Each column's values lie together."""
+        return np.ascontiguousarray(np.concatenate([design.T[self.paired], design.T])).T
+
     def forward(self, library: ModuleType, inputs: Any, weights: Any) -> Any:
-        paired, side = inputs[:, self.paired], len(self.paired)
-        matrices = library.zeros((len(weights), side, side), dtype=library.float32, device=weights.device)
-        matrices[:, *self.pairs] = PRODUCT_SCALE * weights[:, : self.products]
-        linear = super().forward(library, inputs, weights[:, self.products :])
-        return linear + library.einsum("mpc,pc->mp", paired @ matrices, paired)
+        models, side = len(weights), len(self.paired)
+        paired = inputs.T[:side]
+        matrices = library.zeros((models, side * side), dtype=library.float32, device=weights.device)
+        matrices[:, self.places] = PRODUCT_SCALE * weights[:, : self.products]
+        mixed = (matrices.reshape(models * side, side) @ paired).reshape(models, side, len(inputs))
+        linear = super().forward(library, inputs[:, side:], weights[:, self.products :])
+        return linear + library.einsum("mcp,cp->mp", mixed, paired)
 
     def gradient(self, inputs: Singles, weights: Singles, slopes: Slopes) -> Floats:
-        paired = np.ascontiguousarray(inputs[:, self.paired].T)
+        models, side = len(weights), len(self.paired)
         slope = slopes(self.scores(inputs, weights)).astype(np.float32)
-        products = ((slope[:, None, :] * paired) @ paired.T)[:, *self.pairs]
-        parts = [PRODUCT_SCALE * products, slope @ inputs, slope.sum(axis=1, keepdims=True)]
+        weighted = (slope[:, None, :] * inputs.T[:side]).reshape(models * side, len(inputs))
+        products = (weighted @ inputs[:, :side]).reshape(models, side * side).take(self.places, axis=1)
+        parts = [PRODUCT_SCALE * products, slope @ inputs[:, side:], slope.sum(axis=1, keepdims=True)]
         return np.concatenate(parts, axis=1, dtype=np.float64)

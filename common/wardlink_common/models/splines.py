@@ -9,13 +9,13 @@ from wardlink_common.models.linear import Linear
 def natural_basis(values: Floats | Singles, knots: Floats | Singles) -> Floats:
     """Restricted cubic splines: 1, x, and a cubic for each inner knot, all straight beyond the outer knots.
 
-    Values (patients, columns) and knots (columns, k) give (patients, columns, k).
+    Values (patients, columns) and knots (columns, k) give (k, patients, columns).
     """
-    beyond = np.maximum(values[..., None] - knots, 0)
+    at = np.ascontiguousarray(knots.T)[:, None, :]
+    beyond = np.maximum(values - at, 0)
     cubes = beyond * beyond * beyond
-    slopes = (cubes[..., :-1] - cubes[..., -1:]) / (knots[:, -1:] - knots[:, :-1])
-    line = np.stack([np.ones_like(values), values], axis=-1)
-    return np.concatenate([line, slopes[..., :-1] - slopes[..., -1:]], axis=-1)
+    slopes = (cubes[:-1] - cubes[-1]) / (at[-1] - at[:-1])
+    return np.stack([np.ones_like(values), values, *(slopes[:-1] - slopes[-1])])
 
 
 class Splines(Linear):
@@ -32,6 +32,9 @@ class Splines(Linear):
         return self.columns + len(self.mixing) * int(self.mixing.shape[2]) + 1
 
     def inputs(self, design: Singles) -> Singles:
-        bends = natural_basis(design[:, self.curved], self.knots).transpose(1, 0, 2) @ self.mixing
-        bends = bends.transpose(1, 0, 2).reshape(len(design), self.size - self.columns - 1)
-        return np.hstack([design, bends], dtype=np.float32)
+        basis = natural_basis(design.take(self.curved, axis=1), self.knots)
+        inputs, mixtures = np.empty((len(design), self.size - 1), np.float32), self.mixing.shape[2]
+        inputs[:, : self.columns] = design
+        for number, mixture in enumerate(np.ascontiguousarray(self.mixing.T)):
+            inputs[:, self.columns + number :: mixtures] = np.einsum("kpc,kc->pc", basis, mixture)
+        return inputs

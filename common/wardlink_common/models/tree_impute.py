@@ -19,5 +19,6 @@ class TreeImpute(Impute):
         binned = self.trees[0].bins.apply(np.ascontiguousarray(filled, np.float32))
         for column, trees in zip(self.columns, self.trees, strict=True):
             missing = np.isnan(matrix[:, column])
-            filled[missing, column] = np.clip(trees.binned_scores(binned[missing]), -self.limit, self.limit)
+            guesses = trees.binned_scores(binned.compress(missing, axis=1))
+            filled[missing, column] = np.clip(guesses, -self.limit, self.limit)
         return filled

@@ -27,6 +27,7 @@ GAP = EDGES + 1
 """The bin of a missing value."""
 GAP_LEFT = 32
 """Added to a split's edge to send missing values left."""
+_BLOCK = 256
 
 
 class Bins(Shared):
@@ -55,7 +56,7 @@ class Bins(Shared):
         return Bins(edges=self.edges[columns], gaps=place[self.gaps[columns]])
 
     def apply(self, design: Singles) -> Bytes:
-        """The number of edges below each value, or `GAP`."""
+        """(columns, patients): the number of edges below each value, or `GAP`."""
         if design.shape[1] != len(self.edges):
             raise ValueError("the bins do not fit the columns")
         return _bin(design, self.edges, self.gaps)
@@ -76,8 +77,6 @@ class Splits(Record):
 
     def leaves(self, binned: Bytes) -> NDArray[np.int16]:
         """Each patient's place in the level under the last splits, (trees, patients). Unsplit nodes go left."""
-        if self.column.max(initial=LEAF) >= binned.shape[1]:
-            raise ValueError("a split names a column that does not exist")
         return _descend(binned, self.column, self.edge)
 
 
@@ -90,6 +89,13 @@ class Trees(Scorer):
     gains: SinglesField
     """Each split's fall in the sum of squared residuals, (trees, nodes)."""
 
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        trees, nodes = self.splits.column.shape
+        if self.values.shape != (trees, nodes + 1):
+            raise ValueError("each place in the last level needs a value")
+        return self
+
     def column_gains(self) -> Floats:
         """(trees, columns)"""
         gains = np.zeros((len(self.gains), len(self.bins.edges) + 1))  # the last place takes the unsplit nodes
@@ -100,35 +106,56 @@ class Trees(Scorer):
         return self.binned_scores(self.bins.apply(design))
 
     def binned_scores(self, binned: Bytes) -> Floats:
-        values = np.take_along_axis(self.values, self.splits.leaves(binned), axis=1)
-        return np.asarray(values.sum(axis=0, dtype=np.float64))
+        return _add_leaves(self.values, self.splits.leaves(binned))
 
 
 @kernel
 def _bin(design: Singles, edges: Singles, gaps: Integers) -> Bytes:
-    binned = np.empty(design.shape, np.uint8)
-    for row in range(design.shape[0]):
+    """A block of rows at a time, so that it stays in the cache while each of its columns is read."""
+    binned = np.empty((design.shape[1], len(design)), np.uint8)
+    values, below = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.int32)
+    for first in range(0, len(design), _BLOCK):
+        block = design[first : first + _BLOCK]
         for column in range(design.shape[1]):
-            below = 0
-            for edge in range(EDGES):
-                below += edges[column, edge] < design[row, column]
-            missing = gaps[column] >= 0 and design[row, gaps[column]] > 0
-            binned[row, column] = GAP if missing else below
+            for row in range(len(block)):
+                values[row], below[row] = block[row, column], 0
+            for edge in edges[column]:
+                for row in range(len(block) if edge < np.inf else 0):
+                    below[row] += edge < values[row]
+            bins, gap = binned[column, first:], gaps[column]
+            for row in range(len(block)):
+                bins[row] = GAP if gap >= 0 and block[row, gap] > 0 else below[row]
     return binned
 
 
 @kernel
 def _descend(binned: Bytes, column: NDArray[np.int16], edge: Bytes) -> NDArray[np.int16]:
-    trees, nodes = column.shape
-    places = np.zeros((trees, len(binned)), np.int16)
+    """Each split is tried on all rows, many to an instruction, which beats following each row's own path."""
+    (trees, nodes), rows = column.shape, binned.shape[1]
+    places, above = np.zeros((trees, rows), np.int16), np.empty(rows, np.int16)
     for tree in range(trees):
-        first = 0
+        place, first = places[tree], 0
         while first < nodes:
-            for row in range(len(binned)):
-                node = first + places[tree, row]
-                split = column[tree, node]
-                place = binned[row, max(split, 0)] & ~(edge[tree, node] & GAP_LEFT)  # turns GAP into bin 0
-                right = (split >= 0) & (place > edge[tree, node] % GAP_LEFT)
-                places[tree, row] = 2 * places[tree, row] + right
+            for row in range(rows):
+                above[row] = place[row]
+                place[row] *= 2
+            for node in range(first + 1):
+                split, rule = column[tree, first + node], edge[tree, first + node]
+                if split >= len(binned):
+                    raise ValueError("a split names a column that does not exist")
+                if split >= 0:
+                    bins, here, cut = binned[split], np.int16(node), np.uint8(rule % GAP_LEFT)
+                    kept = np.uint8(~(rule & GAP_LEFT))  # turns GAP into bin 0
+                    for row in range(rows):
+                        place[row] |= (above[row] == here) & (np.uint8(bins[row] & kept) > cut)
             first = 2 * first + 1
     return places
+
+
+@kernel
+def _add_leaves(values: Singles, places: NDArray[np.int16]) -> Floats:
+    total = np.zeros(places.shape[1])
+    for tree in range(len(places)):
+        for row in range(len(total)):
+            total[row] += values[tree, np.uint16(places[tree, row])]
+    return total

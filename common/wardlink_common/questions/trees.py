@@ -78,5 +78,12 @@ class TreeCells(LossQuestion):
         """Where the cells of each (node, column) start, and at the end their number."""
         return np.concatenate([[0], np.cumsum(np.bitwise_count(self.cuts) + 1, dtype=np.int64)])
 
+    @cached_property
+    def slots(self) -> Integers:
+        """(trees, places in the next level): which of the open nodes each is, or -1."""
+        slots = np.full((self.grove.trees, self.splits.column.shape[1] + 1), -1)
+        slots.flat[self.open_nodes] = np.arange(len(self.open_nodes))
+        return slots
+
     def layout(self) -> Layout:
         return Layout((int(self.first_cells[-1]), 2), self.bits, GRADIENT_STEP, CELL_NOISE)
