@@ -73,7 +73,7 @@ def test_the_checks_of_the_gpu_pass_on_torchs_cpu_device():
 def test_the_gpu_path_of_each_learner_matches_finite_differences(form):
     random = np.random.default_rng(0)
     inputs, weights = (
-        random.standard_normal((40, 5), np.float32),
+        form.inputs(random.standard_normal((40, 5), np.float32)),
         random.standard_normal((2, form.size), np.float32) / 3,
     )
     found = device_gradients.torch_gradient(form.forward, device_gradients.on_device(inputs, "cpu"), weights, np.cos)
