@@ -1,5 +1,3 @@
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +16,7 @@ from wardlink_common.errors import StudyError
 from wardlink_common.losses.cox import cox_loss
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.preprocessing.survey import survey_terms
-from wardlink_common.questions.base import Rows
+from wardlink_common.questions.base import Layout, Rows
 from wardlink_common.questions.cohort import time_grid
 from wardlink_common.study import load_study
 
@@ -68,32 +66,31 @@ def test_mistakes_in_the_report_table_are_named(report, message):
         adjusted(cohort(), report=report)
 
 
-def test_the_proportional_hazards_test_is_the_score_test_of_a_model_on_split_follow_up():
-    table = cohort(patients=500, columns=3)
-    table["time"] = np.ceil(20 * np.where(table.x2 > 0, table.time**2 / 4, table.time)) / 20
+def drifting_cohort():
+    table = cohort(patients=500, columns=3).assign(x1=lambda rows: (rows.x1 > 0) * 1)
+    return table.assign(time=np.where(table.x2 > 0, table.time**2 / 4, table.time))
+
+
+def test_without_noise_the_proportional_hazards_test_is_grambsch_and_therneaus(monkeypatch):
+    monkeypatch.setattr("wardlink_common.questions.adjusted.noisy_sums", lambda *shape: Layout(shape))
+    table = drifting_cohort()
     overall, found = adjusted(table)
-    edges = [*time_grid(study_for(table).outcome), np.inf]
-    split = pd.concat(
-        table[table.time > start].assign(
-            period=number, stratum=lambda rows, n=number: rows.site + str(n), end=np.minimum(table.time, end)
-        )
-        for number, (start, end) in enumerate(pairwise(edges))
-    )
-    x = split.filter(like="x").to_numpy()
-    event = split.event * (split.time == split.end)
-    model = PHReg(
-        split.end, np.hstack([x, x * split[["period"]].to_numpy()]), event, strata=split.stratum, ties="efron"
-    )
-    null = np.append(found.coef, np.zeros(3))
-    score, information = model.score(null), -model.hessian(null)
+    model = PHReg(table.time, table.filter(like="x"), table.event, strata=table.site, ties="efron").fit()
+    events = table.event == 1
+    period = np.searchsorted(time_grid(study_for(table).outcome)[1:], table.time[events])
+    score = (period - period.mean()) @ model.schoenfeld_residuals[events]
+    variance = period.var() * np.linalg.inv(model.cov_params())
+    np.testing.assert_allclose(found.proportional_p, stats.chi2.sf(score**2 / np.diag(variance), 1), rtol=1e-4)
+    assert overall["proportional_p"] == pytest.approx(stats.chi2.sf(score @ np.linalg.solve(variance, score), 3), 1e-4)
 
-    def p_value(added):
-        kept = [0, 1, 2, *added]
-        return stats.chi2.sf(score[kept] @ np.linalg.solve(information[np.ix_(kept, kept)], score[kept]), len(added))
 
-    np.testing.assert_allclose(found.proportional_p, [p_value([term]) for term in (3, 4, 5)], rtol=1e-5)
-    assert overall["proportional_p"] == pytest.approx(p_value([3, 4, 5]), rel=1e-5)
-    assert found.proportional_p.idxmin() == "x2" and found.proportional_p["x2"] < 0.01
+def test_with_noise_it_finds_a_drift_and_invents_none():
+    overall, found = adjusted(drifting_cohort())
+    assert found.proportional_p.idxmin() == "x2" and max(found.proportional_p["x2"], overall["proportional_p"]) < 0.01
+    table = cohort(patients=1000, columns=100)
+    flags = [f"x{column}" for column in range(50, 100)]
+    p = adjusted(table.assign(**(table[flags] > 1.5) * 1))[1].proportional_p
+    assert (p < 0.05).sum() <= 10 and 0.4 < p.mean() < 0.6
 
 
 @pytest.mark.parametrize("kind", ["survival", "binary"])

@@ -6,11 +6,11 @@ from wardlink_client.answers.registry import answers
 from wardlink_client.workspace import Patients, Workspace
 from wardlink_common.arrays import Floats
 from wardlink_common.losses.binary import expit
-from wardlink_common.losses.cox import cox_information, cox_loss
+from wardlink_common.losses.cox import cox_loss
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.preprocessing.survey import LIMIT
 from wardlink_common.questions.adjusted import ClusterVariance, HazardTrend, PatientCount, ProductHolders
-from wardlink_common.questions.cohort import time_grid
+from wardlink_common.questions.cohort import TIME_CELLS, time_grid
 from wardlink_common.questions.fitting import Information
 
 
@@ -44,14 +44,13 @@ def product_holders(question: ProductHolders, site: Workspace) -> Floats:
 def hazard_trend(question: HazardTrend, site: Workspace) -> Floats:
     patients = site.patients(question.rows)
     design, scores = _design_and_scores(question, patients)
+    clipped = np.clip(design[:, :-1], -LIMIT, LIMIT)
     time, event = patients.outcomes.time, patients.outcomes.event
-    period = np.searchsorted(time_grid(site.study.outcome)[1:], time)
-    sums = np.zeros(question.layout().shape)
-    for number in np.unique(period[event]):
-        then = event & (period == number)
-        information = cox_information(time, then, scores, design)
-        sums += number * np.vstack([cox_loss(time, then, scores[None])[1] @ design, information, number * information])
-    return sums
+    period = np.searchsorted(time_grid(site.study.outcome)[1:], time) / TIME_CELLS - 0.5
+    residuals = np.zeros((2, clipped.shape[1]))
+    for when in np.unique(period[event]):
+        residuals -= np.outer([1, when], cox_loss(time, event & (period == when), scores[None])[1] @ clipped)
+    return np.append([((2 * period[event]) ** power).sum() for power in range(3)], residuals)
 
 
 @answers(ClusterVariance)

@@ -23,16 +23,20 @@ async def standard_errors(federation: Federation, question: Information, fit: Ma
 async def proportional_hazards(federation: Federation, question: Information, fit: Maximum) -> tuple[Floats, float]:
     """p-values, per term and overall, of the score test that a log hazard ratio is linear in the period's number.
 
-    This is Grambsch and Therneau's test, with a step function of time so that no event time shapes a sum.
+    This is Grambsch and Therneau's test, which takes the information to be the same at each event. Time is a step
+    function, so that no event time shapes a sum, and the noise's variance is added to the score's.
     """
     found, tested = np.full(len(fit.values), np.nan), fit.free[~fit.diverging[fit.free]]
     if question.loss != "cox" or federation.study.rows_per_patient > 1 or not len(tested):
         return found, np.nan
-    sums = await federation.total(HazardTrend(**dict(question.replace(coefficients=fit.values))))
-    score, (cross, squared) = sums[0, tested], np.split(sums[1:], 2)
-    variance = (squared - cross @ fit.covariance @ cross)[np.ix_(tested, tested)]
-    spreads, axes = np.linalg.eigh(variance)
-    known, varies = spreads > 1e-5, np.diag(variance) > 1e-5  # nothing varies if all events share a period
-    found[tested[varies]] = chdtrc(1, score[varies] ** 2 / np.diag(variance)[varies])
-    statistic = ((score @ axes[:, known]) ** 2 / spreads[known]).sum()
-    return found, float(chdtrc(known.sum(), statistic)) if known.any() else np.nan
+    asked = HazardTrend(**dict(question.replace(coefficients=fit.values)))
+    sums, noise = await federation.total(asked), asked.layout().noise ** 2
+    events, (plain, weighted) = max(sums[0], 1), sums[3:].reshape(2, -1)[:, tested]
+    mean = sums[1] / 2 / events
+    scatter = sums[2] / 4 - events * mean**2
+    if scatter <= noise:  # nearly all events share a period
+        return found, np.nan
+    score, information = weighted - mean * plain, fit.information[np.ix_(tested, tested)]
+    variance = information * scatter / events + noise * (1 + mean**2) * np.eye(len(tested))
+    found[tested] = chdtrc(1, score**2 / np.diag(variance))
+    return found, float(chdtrc(len(tested), score @ np.linalg.solve(variance, score)))

@@ -35,15 +35,7 @@ class Coefficient:
         with np.errstate(over="ignore"):
             ratio, low, high = np.exp([self.coef, self.coef - margin, self.coef + margin]).tolist()
         p = float(2 * ndtr(-abs(self.coef / self.se)))
-        return {
-            "term": self.term,
-            "coef": self.coef,
-            "se": self.se,
-            "ratio": ratio,
-            "low": low,
-            "high": high,
-            "p": p,
-        }
+        return {"term": self.term, "coef": self.coef, "se": self.se, "ratio": ratio, "low": low, "high": high, "p": p}
 
 
 @dataclass(frozen=True)

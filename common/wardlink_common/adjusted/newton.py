@@ -18,6 +18,7 @@ class Maximum:
 
     loss: float
     values: Floats
+    information: Floats
     covariance: Floats
     free: Integers
     diverging: Flags
@@ -45,7 +46,7 @@ async def newton(federation: Federation, question: Information) -> Maximum | Non
         # Under separation the likelihood levels off while the steps stay long.
         diverging = np.abs(step) > 0.02
         if gain < 1e-15 or np.abs(step).max() < 1e-8 or (gain < 1e-6 and diverging.any()):
-            return Maximum(loss, values + step * ~diverging, covariance, free, diverging)
+            return Maximum(loss, values + step * ~diverging, information, covariance, free, diverging)
         trial = await evaluate(values + length * step)
         if trial[0] <= loss + 1e-7:
             values, (loss, gradient, information), length = values + length * step, trial, 1.0

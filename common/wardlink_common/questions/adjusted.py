@@ -52,14 +52,16 @@ class ProductHolders(Question):
 
 
 class HazardTrend(Information):
-    """The adjusted Cox model's gradient and information, weighted by the number of each event's fixed period.
+    """The adjusted Cox model's clipped residuals, summed plainly and weighted by the number of each event's period.
 
-    With k that number: the sums over periods of k x gradient, k x information and k^2 x information.
+    With g that number, scaled to lie within 1/2 of zero: the events and their sums of 2g and 4g^2; per term, the sum
+    of Schoenfeld's residuals; and that of g times them. Exact sums would single out the only event of a period.
     """
 
+    release: ClassVar = Release.PERTURBED
+
     def layout(self) -> Layout:
-        size = len(self.coefficients)
-        return Layout((1 + 2 * size, size), step=2.0**-28)
+        return noisy_sums(3 + 2 * self.preprocessing.width)
 
     def allowed_in(self, study: Study) -> bool:
         return study.outcome.kind == "survival"
