@@ -173,6 +173,14 @@ def test_input_beyond_a_limit_is_refused(tmp_path, monkeypatch, limit, value):
         read(tmp_path / "t.csv.gz")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(("cell", "rows"), [("≥3", 1), ("é", 400)])
+def test_text_that_looks_odd_keeps_its_encoding(tmp_path, encoding, cell, rows):
+    (tmp_path / "t.csv").write_text("id,a,b\n" + "".join(f"{n},{cell},{n * 0.37:.2f}\n" for n in range(rows)), encoding)
+    for stated in (Format(), Format(encoding=encoding)):
+        assert set(read_table(tmp_path / "t.csv", "t", stated).column("a").strings()) == {cell}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_an_accent_at_the_end_of_a_large_file(tmp_path, encoding):
     (tmp_path / "t.csv").write_text("id,name\n" + "1,plain and simple\n" * 600_000 + "2,Müller\n", encoding)

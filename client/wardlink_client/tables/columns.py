@@ -18,7 +18,7 @@ from wardlink_client.tables.mapping import ColumnMap
 from wardlink_client.tables.notes import Notes
 from wardlink_client.tables.numbers import read_numbers
 from wardlink_client.tables.table import Column, Notation, heading
-from wardlink_client.tables.units import convert, find_analyte
+from wardlink_client.tables.units import convert, find_analyte, pair_analytes
 from wardlink_common.arrays import Floats, Integers
 from wardlink_common.errors import DataError
 from wardlink_common.study import Study
@@ -98,24 +98,25 @@ class SiteColumns:
     def values(self, name: str, measure: Measure, column: Column, units: Column | None, advice: str = "") -> Floats:
         """A column's numbers in the study's unit. One outside its range is missing, and is counted."""
         values, entry = read_numbers(column, advice), self.entry(name)
-        place = f"{column.label}, column '{column.name}'"
-        target = find_analyte(measure.analyte, name)
-        analytes = (find_analyte(entry.analyte, column.name) or target, target)
-        if target is None or (entry.analyte is None and {analytes[0], target}.isdisjoint({"bun", "urea nitrogen"})):
-            analytes = (target or analytes[0],) * 2
+
+        def converted(values: Floats, source: str, target: str) -> Floats:
+            analytes = pair_analytes(entry.analyte, column.name, find_analyte(measure.analyte, name))
+            return convert(values, source, target, analytes, f"{column.label}, column '{column.name}'")
+
         if entry.unit and (measure.unit or not entry.between):
             if measure.unit is None:
                 raise DataError(
-                    f"{place}: it is in '{entry.unit}', but the study gives no unit for '{name}' to convert to."
+                    f"{column.label}, column '{column.name}': it is in '{entry.unit}', "
+                    f"but the study gives no unit for '{name}' to convert to."
                 )
-            values = convert(values, entry.unit, measure.unit, analytes, place)
+            values = converted(values, entry.unit, measure.unit)
         elif units is not None and measure.unit is not None:
             written, codes = units.distinct()
             units.refuse(
                 (codes < 0) & ~np.isnan(values), f"a value of '{name}' has no unit. Give one in the mapping file."
             )
             for code, unit in enumerate(written):
-                values[codes == code] = convert(values[codes == code], unit, measure.unit, analytes, place)
+                values[codes == code] = converted(values[codes == code], unit, measure.unit)
         return within_range(values, measure, column)
 
     def entries(self, name: str) -> Iterator[Entries]:

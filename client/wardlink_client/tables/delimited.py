@@ -21,7 +21,7 @@ from wardlink_client.tables.numbers import usual_decimal
 from wardlink_client.tables.table import Notation, Table
 from wardlink_common.errors import DataError
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 2**22
 _FILLER = re.compile(r"[\s,;|\x1a]*(```\w*)?\s*")
 
@@ -38,13 +38,13 @@ class _Layout:
 
 
 def to_utf8(content: bytes, encoding: str | None, label: str) -> bytes:
-    found = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=100).best()
-    text = b"\0" if found is None else content if found.encoding in ("ascii", "utf_8") else found.output()
-    if b"\0" in text:
+    # With a sample of one byte, the first encoding that fits wins. Judged by its look, UTF-8's "≥3" passes for cp1252.
+    found = from_bytes(content, steps=1, chunk_size=1, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
+    if found is None or "\0" in str(found):
         raise DataError(
             f"{label}: cannot be read as text. Save it as 'CSV UTF-8', or give its 'encoding' in a mapping file."
         )
-    return text.removeprefix("\ufeff".encode())
+    return str(found).removeprefix("\ufeff").encode()
 
 
 def read_delimited(content: bytes, label: str, stated: Format, wanted: Collection[str]) -> Table:
@@ -62,7 +62,7 @@ def read_delimited(content: bytes, label: str, stated: Format, wanted: Collectio
 
     body = pa.py_buffer(content)[len("".join(head[: layout.first_line]).encode()) :]
     columns, rows = _parse(body, layout, width, label)
-    if len(rows) and "\n" in columns[-1][-1].as_py() and content.count(b'"') % 2:
+    if len(rows) and "\n" in (columns[-1][-1].as_py() or "") and content.count(b'"') % 2:
         raise DataError(f'{label}, row {rows[-1]}: a quotation mark (") is never closed.')
     mark = "." if layout.separator == "," else usual_decimal(chain(*layout.sample))
     names = (layout.names + [""] * width)[:width]
@@ -115,7 +115,9 @@ def _parse(body: Any, layout: _Layout, width: int, label: str) -> tuple[tuple[An
                 ignore_empty_lines=False,
                 invalid_row_handler=odd_row,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
             memory_pool=pa.system_memory_pool(),  # Arrow's own pool spends longer in the kernel than in parsing
         )
     except pa.ArrowInvalid as error:

@@ -63,11 +63,12 @@ class _Seen:
 
 
 def _see(column: Column) -> _Seen:
-    values, codes = column.distinct()
-    _, first, merged = np.unique([spelling(value) for value in values], return_index=True, return_inverse=True)
-    numbers = None
+    (values, codes), numbers = column.distinct(), None
     with suppress(DataError):
         numbers = read_numbers(column)
+    if numbers is not None and len(values) > MOST_LEVELS:  # a measurement: its spellings decide nothing
+        return _Seen(column, values, codes, numbers)
+    _, first, merged = np.unique([spelling(value) for value in values], return_index=True, return_inverse=True)
     return _Seen(column, [values[position] for position in first], np.append(merged, -1)[codes], numbers)
 
 
@@ -111,13 +112,7 @@ def draft_study(
     lines += ["", "[outcome]", *_outcome_lines(event, time, warnings), "", "[features]"]
     for one in columns:
         if all(one is not taken for taken in (identity, event, time)):
-            flaw = _why_unusable(one)
-            leak = None if flaw else _why_leaking(one, event, time)
-            entry = f"{_key(one.name)} = " + (
-                "{}" if flaw or one.numbers is not None else f"{{ levels = [{', '.join(map(_value, one.levels))}] }}"
-            )
-            lines.append(f"# {entry}  # {flaw or leak}" if flaw or leak else entry)
-            warnings += [f"'{one.name}' is left out: {flaw or leak}."] if flaw or leak else []
+            lines.append(_feature_line(one, event, time, warnings))
     return Draft("\n".join(lines) + "\n", tuple(warnings))
 
 
@@ -144,6 +139,16 @@ def _outcome_lines(event: _Seen | None, time: _Seen | None, warnings: list[str])
             '# no_event = "censored"  # follow-up was lost',
         ]
     return lines
+
+
+def _feature_line(one: _Seen, event: _Seen | None, time: _Seen | None, warnings: list[str]) -> str:
+    flaw = _why_unusable(one)
+    is_category = flaw is None and one.numbers is None
+    entry = f"{{ levels = [{', '.join(map(_value, one.levels))}] }}" if is_category else "{}"
+    if doubt := flaw or _why_leaking(one, event, time):
+        warnings.append(f"'{one.name}' is left out: {doubt}.")
+        return f"# {_key(one.name)} = {entry}  # {doubt}"
+    return f"{_key(one.name)} = {entry}"
 
 
 def _why_unusable(one: _Seen) -> str | None:
@@ -179,16 +184,35 @@ def _why_leaking(one: _Seen, event: _Seen | None, time: _Seen | None) -> str | N
             return "whether it is recorded leaks the outcome"
         if _separates(values, outcome):
             return "alone it predicts the outcome almost perfectly, so it may leak it"
-    if time is not None and time.numbers is not None and one.numbers is not None:
-        pair = pd.DataFrame({"own": one.numbers, "time": time.numbers})
-        if abs(pair.corr("spearman", min_periods=2 * FEWEST_TO_JUDGE).to_numpy()[0, 1]) > TOO_GOOD:
-            return "it follows the time column, so it may leak the outcome"
+    if (
+        time is not None
+        and time.numbers is not None
+        and one.numbers is not None
+        and _follows(one.numbers, time.numbers)
+    ):
+        return "it follows the time column, so it may leak the outcome"
     return None
+
+
+def _ranks(values: Floats) -> Floats:
+    """Equal values share their mean rank."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[place])
+
+
+def _follows(values: Floats, time: Floats) -> bool:
+    """By Spearman's correlation."""
+    known = ~np.isnan(values) & ~np.isnan(time)
+    if known.sum() < 2 * FEWEST_TO_JUDGE:
+        return False
+    own, other = (_ranks(column[known]) - (known.sum() + 1) / 2 for column in (values, time))
+    return bool(abs(own @ other) > TOO_GOOD * np.sqrt((own @ own) * (other @ other)))
 
 
 def _separates(values: Floats, outcome: Flags) -> bool:
     """By the area under the ROC curve."""
-    outcome, ranks = outcome[~np.isnan(values)], pd.Series(values).dropna().rank().to_numpy()
+    known = ~np.isnan(values)
+    outcome, ranks = outcome[known], _ranks(values[known])
     cases, others = outcome.sum(), (~outcome).sum()
     if min(cases, others) < FEWEST_TO_JUDGE:
         return False

@@ -17,7 +17,6 @@ YES_NO = dict.fromkeys(["0", "no", "n", "false", "f", "nein", "falsch", "non", "
 )
 FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 LONGEST_ID = 200
-_WHOLE = re.compile(r"(\d+)[.,]0")
 
 
 def yes_no_spelling(value: object) -> str:
@@ -27,7 +26,7 @@ def yes_no_spelling(value: object) -> str:
 def distinct_ids(column: Column) -> tuple[list[str], Integers]:
     """Ids are text, and keep their leading zeros. A spreadsheet's 12.0 is 12."""
     values, codes = column.distinct()
-    return [whole[1] if (whole := _WHOLE.fullmatch(value)) else value for value in values], codes
+    return [text[:-2] if text.endswith((".0", ",0")) and text[:-2].isdecimal() else text for text in values], codes
 
 
 def read_ids(column: Column) -> tuple[str, ...]:
@@ -61,7 +60,7 @@ def match_levels(column: Column, levels: Sequence[Level]) -> Integers:
     if (column.notation.decimal or column.notation.usual_decimal) == ",":
         values = [re.sub(r"^(\d+),(\d+)$", r"\1.\2", value) for value in values]
     found = [exact.get(spelling(value), positions.get(spell(value), -1)) for value in values]
-    return np.array([*found, -1], np.int64)[codes]
+    return np.array([*found, exact.get("", -1)], np.int64)[codes]
 
 
 def read_levels(column: Column, levels: Sequence[Level]) -> Integers:

@@ -1,8 +1,9 @@
 """The mapping file, which maps a hospital's own export to the study's names. It never leaves the site."""
 
+import codecs
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wardlink_client.scans.settings import SiteImages
 from wardlink_common.study.derived import Derivation
@@ -15,6 +16,13 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _codec(name: str) -> str:
+    try:
+        return codecs.lookup(name).name.removesuffix("-sig")
+    except LookupError:
+        raise ValueError(f"'{name}' is no known encoding. Examples are utf-8, cp1252 and cp1251") from None
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Codes = Annotated[tuple[Level, ...], BeforeValidator(_as_list)]
 
@@ -25,7 +33,7 @@ class Format(Section):
     sheet: str | None = None
     header: tuple[str, ...] | None = Field(default=None, min_length=1)
     """The names of the columns of a file that has none."""
-    encoding: str | None = None
+    encoding: Annotated[str, AfterValidator(_codec)] | None = None
     decimal: Literal[".", ","] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     missing: Codes = ()

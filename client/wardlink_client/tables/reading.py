@@ -72,7 +72,7 @@ def _read_bytes(path: Path, label: str) -> bytes:
 
 
 def _is_blank(cells: Cells) -> Flags:
-    return flags(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)))
+    return ~flags(pc.and_not(pc.not_equal(cells, ""), pc.utf8_is_space(cells)))
 
 
 def _without_filler(table: Table) -> Table:
@@ -84,7 +84,7 @@ def _without_filler(table: Table) -> Table:
     if len(empty):
         table = table.take(np.delete(np.arange(len(table)), empty))
     for name, cells in zip(table.names[:2], table.columns[:2], strict=False):
-        if len(cells) > 1 and cells[-1].as_py().strip(" :").lower() in _TOTALS:
+        if len(cells) > 1 and (cells[-1].as_py() or "").strip(" :").lower() in _TOTALS:
             last = np.arange(len(cells)) == len(cells) - 1
             Column(table.label, name, cells, table.rows).refuse(last, "this is a row of totals. Delete it.")
     return table

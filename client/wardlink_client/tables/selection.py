@@ -62,7 +62,7 @@ def apply_inclusion(variables: Variables, flow: Flow) -> None:
 def limit_rows(stays: Variables, flow: Flow) -> None:
     """No patient keeps more rows than the study allows, since the noise is sized for that many."""
     study, column = stays.site.study, stays.column(stays.site.study.id)
-    patient = np.unique(np.array(read_ids(column), str), return_inverse=True)[1]
+    patient = pd.factorize(np.array(read_ids(column), object))[0]
     if study.segmenter:
         return
     most = 1 if study.daily else study.rows_per_patient

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -43,9 +43,10 @@ _MISSING = pa.array(
 _PADDING = ' \t\r\n"\u00a0\u202f\u3000\u200b\ufeff'
 
 
-def heading(name: object) -> str:
+@lru_cache(maxsize=2**16)
+def heading(name: str) -> str:
     """One form for the ways of writing a column's name."""
-    return " ".join(str(name).strip(_PADDING).casefold().replace("_", " ").split())
+    return " ".join(name.strip(_PADDING).casefold().replace("_", " ").split())
 
 
 def flags(cells: Cells) -> Flags:

@@ -34,6 +34,7 @@ ANALYTES = {
     "chloride": (35.453, 1),
     "bicarbonate": (61.017, 1),
 }
+UREA_NITROGEN = ("bun", "urea nitrogen")
 _SPELLINGS = {
     r"^(°|deg ?)?c$|^celsius$": "degC",
     r"^(°|deg ?)?f$|^fahrenheit$": "degF",
@@ -67,6 +68,14 @@ def find_analyte(*names: str | None) -> str | None:
             if f" {analyte} " in words:
                 return analyte
     return None
+
+
+def pair_analytes(stated: str | None, site_name: str, target: str | None) -> tuple[str | None, str | None]:
+    """What the site measures, and what the study wants. Names alone make them differ only for urea and its nitrogen."""
+    source = find_analyte(stated, site_name) or target
+    if target is None or (stated is None and source not in UREA_NITROGEN and target not in UREA_NITROGEN):
+        return (target or source,) * 2
+    return source, target
 
 
 def _quantity(magnitude: float, unit: str) -> Any:

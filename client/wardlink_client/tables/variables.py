@@ -13,7 +13,7 @@ from wardlink_client.tables.labels import read_levels
 from wardlink_client.tables.numbers import read_numbers
 from wardlink_client.tables.series import Timeline, Windows
 from wardlink_client.tables.table import Column
-from wardlink_client.tables.units import convert, find_analyte
+from wardlink_client.tables.units import UREA_NITROGEN, convert, find_analyte
 from wardlink_common.arrays import Floats, Integers
 from wardlink_common.study.derived import COMORBIDITY_COUNT, COMORBIDITY_FLAGS
 from wardlink_common.study.features import Level
@@ -45,7 +45,7 @@ class Variables:
         if unit is None or measure.unit is None:
             return values
         analyte = find_analyte(measure.analyte, name)
-        wanted = "urea" if analyte in ("bun", "urea nitrogen") else analyte
+        wanted = "urea" if analyte in UREA_NITROGEN else analyte
         return convert(values, measure.unit, unit, (analyte, wanted), f"The study's '{name}'")
 
     def dates(self, name: str) -> Floats:
