@@ -51,7 +51,7 @@ def describe_run(
                 "test_period_rows": cells.shown(welcome.period_rows[1])
                 if welcome.period_rows and site in training
                 else None,
-                "tallies": {what: cells.shown(count) for what, count in welcome.tallies.items()},
+                "tallies": {what: cells.shown(count or 0) for what, count in welcome.tallies.items()},
                 "bytes_sent": facts.sent[site],
                 "bytes_received": facts.received[site],
             }

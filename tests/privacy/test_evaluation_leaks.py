@@ -12,7 +12,8 @@ from wardlink_common.federation import drive
 from wardlink_common.preprocessing.survey import survey_terms
 from wardlink_common.questions.adjusted import ClusterVariance, HazardTrend
 from wardlink_common.questions.base import Release, Rows
-from wardlink_common.questions.testing import Discrimination, RiskTotals
+from wardlink_common.questions.risks import FlaggedCounts, RiskTotals
+from wardlink_common.questions.testing import Discrimination
 from wardlink_server.local_models import fetch_local_models
 from wardlink_server.run import open_federation, run_study
 from wardlink_server.validate_model import validate_task
@@ -21,25 +22,42 @@ from wardlink_simulations.direct_link import DirectLink
 TABLE = generated(400, sites=2).assign(ward=lambda rows: np.minimum(rows.index, 12))
 
 
-def transcript(table, **validation):
+def transcript(table, seed=0, **validation):
     model = imperfect_model(table, "binary", **validation)
-    link = Recording(DirectLink(sites_for(table, model.study)))
+    link = Recording(DirectLink(sites_for(table, model.study, seed=seed)))
     run_study(model.study, link, 0, task=validate_task(model))
     return link.transcript, Predictor(model).predict(table).risk.to_numpy()
 
 
-def error_in_lone_patients():
+def error_in_lone_patients(seed):
     """Each of twelve wards holds one patient, whose outcome and risk are read from the ward's totals."""
-    seen, risks = transcript(TABLE, subgroups={"ward": {"levels": list(range(12))}})
+    seen, risks = transcript(TABLE, seed, subgroups={"ward": {"levels": list(range(12))}})
     assert all(question.release is Release.PERTURBED for question, _ in seen if question.rows.subgroup)
     read = [reply[1:3] for question, reply in seen if type(question) is RiskTotals and question.rows.subgroup]
     return np.std(np.array(read) - np.column_stack([TABLE.event, risks])[:12])
 
 
 def test_a_subgroup_of_one(monkeypatch):
-    assert error_in_lone_patients() > 0.7  # guessing a half errs by less
+    assert np.mean([error_in_lone_patients(seed) for seed in range(4)]) > 0.8  # guessing a half errs by less
     switch_noise_off(monkeypatch)
-    assert error_in_lone_patients() < 0.01
+    assert error_in_lone_patients(0) < 0.01
+
+
+def error_in_a_withheld_count():
+    """Site s0 has two events. All events reach the low thresholds, so each of those counts is their total."""
+    table = generated(900, sites=3).assign(event=lambda rows: rows.event * (rows.x0 > 0.5) * (rows.x1 < 0))
+    table.loc[table.index[(table.site == "s0") & (table.event == 1)][2:], "event"] = 0
+    guesses = [
+        np.mean([reply[0, 8:16] for question, reply in transcript(table, seed)[0] if type(question) is FlaggedCounts])
+        for seed in range(12)
+    ]
+    return np.sqrt(np.mean((np.array(guesses) - table.event.sum()) ** 2))
+
+
+def test_averaging_a_tests_counts_does_not_give_a_withheld_number_of_events(monkeypatch):
+    assert error_in_a_withheld_count() > 0.6
+    monkeypatch.setattr("wardlink_client.event_blur.phantom_shares", lambda question, site, rows, sd: np.zeros(rows))
+    assert error_in_a_withheld_count() < 0.3
 
 
 def test_no_exact_result_leaves_out_only_the_patient_who_lacks_a_comparator():

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wardlink_client.answers.registry import answers
+from wardlink_client.event_blur import event_blur
 from wardlink_client.partition import in_band
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Flags, Floats, Integers
@@ -50,16 +51,18 @@ def pooled_discrimination(question: PooledDiscrimination, site: Workspace) -> Fl
     else:
         kept &= _window_rows(site, patients.index, question.window)
         pairs = count_case_pairs(outcomes.event_by_horizon[kept], scores[:, kept])
-    return _pair_sums(pairs, patients.patient[kept]) if pairs else np.zeros(question.layout().shape)
+    if not pairs:
+        return np.zeros(question.layout().shape)
+    return _pair_sums(pairs, patients.patient[kept], event_blur(question, site)[kept].sum())
 
 
-def _pair_sums(pairs: Pairs, patient: Integers) -> Floats:
+def _pair_sums(pairs: Pairs, patient: Integers, blur: float) -> Floats:
     """With a = a patient's share of the weight and b = a x (2 x their concordance - 1), both about 1 at most:
 
     the weight and the sum of a^2; then per model the weight x (2C - 1), and the sums of ab, b^2 and (b - last b)^2.
     """
     # With few non-events, one of them sways every event's pairs; the weight must not exceed their number.
-    weight = min(pairs.event.sum(), (~pairs.event).sum() + 1)
+    weight = min(pairs.event.sum(), (~pairs.event).sum() + 1) + blur
     share = weight * by_patient(pairs.share, patient)
     excess = weight * by_patient(2 * pairs.concordant - pairs.share, patient)
     squares = [(values**2).sum(axis=1) for values in (excess, excess - excess[-1])]

@@ -17,9 +17,7 @@ Measured = dict[str, tuple[float, float]]
 """By name, a value and its standard error. What is not estimable is absent."""
 
 LINE_GRADIENT = ("shift_gradient", "odds_gradient", "hazard_gradient")
-MEASURES = (
-    *LINE_GRADIENT,
-    "observed",
+REPORTED = (
     "auc",
     "uno_c",
     "average_precision",
@@ -27,8 +25,9 @@ MEASURES = (
     "observed_expected",
     "calibration_intercept",
     "calibration_slope",
-    "unreliability",
 )
+MEASURES = (*LINE_GRADIENT, "observed", *REPORTED, "unreliability")
+"""What a site gives: those that are reported, and what the coordinator needs for pooling and for a p-value."""
 
 
 def average_precision(event: Flags, score: Floats, weights: Floats) -> float:

@@ -36,11 +36,6 @@ class Assessment:
     breakdown: dict[str, Any]
 
 
-def one_model(trial: Trial) -> bool:
-    """Only then can patients of different sites be put in one order."""
-    return len({contender.digest for contender in trial.by_site.values()}) == 1
-
-
 async def assess(federation: Federation, rows: Rows, trial: Trial) -> Assessment:
     (ranked, horizon), breakdown = await federation.both(
         federation.both(rank_patients(federation, rows, trial), _at_horizon(federation, rows, trial)),
@@ -52,7 +47,7 @@ async def assess(federation: Federation, rows: Rows, trial: Trial) -> Assessment
 async def _at_horizon(federation: Federation, rows: Rows, trial: Trial) -> Horizon:
     if not trial.first.curves:
         return Horizon({}, {}, None)
-    models = trial.first.names if one_model(trial) and len(rows.sites) > 1 else (ENSEMBLE,)
+    models = trial.first.names if trial.one_model and len(rows.sites) > 1 else (ENSEMBLE,)
     (sites, rules), glances = await federation.both(
         federation.both(measure_sites(federation, rows, trial), _rules(federation, rows, trial)),
         by_name(federation, {model: glance_at(federation, rows, trial, model) for model in models}),

@@ -6,7 +6,7 @@ from scipy.optimize import root
 
 from wardlink_common.arrays import Floats
 from wardlink_common.metrics.calibration import log_odds
-from wardlink_common.questions.testing import SHIFTS, SLOPES
+from wardlink_common.questions.risks import SHIFTS, SLOPES
 from wardlink_server.evaluation.estimates import Estimate, Precision
 
 _CALIBRATED = np.array([0.0, 1.0])

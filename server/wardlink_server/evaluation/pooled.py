@@ -8,15 +8,8 @@ import numpy as np
 from wardlink_common.arrays import Floats
 from wardlink_common.federation import Federation
 from wardlink_common.questions.base import Rows
-from wardlink_common.questions.testing import (
-    ENSEMBLE,
-    BandRisks,
-    CalibrationGradient,
-    EverFlagged,
-    FlaggedCounts,
-    RiskHistogram,
-    Trial,
-)
+from wardlink_common.questions.risks import BandRisks, CalibrationGradient, EverFlagged, FlaggedCounts, RiskHistogram
+from wardlink_common.questions.testing import ENSEMBLE, Trial
 from wardlink_common.small_cells import SmallCells
 from wardlink_server.evaluation.calibration_line import solve_line, without_noise
 from wardlink_server.evaluation.curves import Confusion, Curve
@@ -66,7 +59,7 @@ async def pool_risks(
     fewest = max(FEWEST_IN_BAND, 2 * federation.policy.min_patients) * totals.precision.noise
     thresholds = curve_thresholds(glance.histogram, fewest)
     by_site = np.tile(thresholds, (len(rows.sites), 1))
-    about: dict[str, Any] = {"rows": rows, "trial": trial, "model": model}
+    about: dict[str, Any] = {"rows": rows, "trial": trial, "model": model, "events_known": bool(own)}
 
     questions: dict[str, Any] = {"curve": FlaggedCounts(thresholds=by_site, **about)}
     if model in trial.first.curves:

@@ -5,24 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from wardlink_common.federation import Federation
+from wardlink_common.metrics.performance import REPORTED
 from wardlink_common.questions.testing import ENSEMBLE
 from wardlink_common.small_cells import SmallCells
-from wardlink_server.evaluation.assessment import Assessment, one_model
+from wardlink_server.evaluation.assessment import Assessment
 from wardlink_server.evaluation.discrimination import Ranked, overall, primary_measure
 from wardlink_server.evaluation.estimates import Estimate, weighted_mean
 from wardlink_server.evaluation.random_effects import pool
 from wardlink_server.evaluation.site_measures import exact_totals
 
 TESTS = ("held_out", "external", "temporal", "internal")
-REPORTED = (
-    "auc",
-    "uno_c",
-    "average_precision",
-    "brier",
-    "observed_expected",
-    "calibration_intercept",
-    "calibration_slope",
-)
 Measures = dict[str, Estimate]
 
 
@@ -65,7 +57,7 @@ def _overall(found: Assessment, model: str, primary: str) -> Measures:
             measures[name] = weighted_mean(list(known.values()), [events[site] for site in known])
     if ranked := overall(found.ranked):
         measures[primary] = _concordance(found, ranked, model)
-    if "auc" in pooled and one_model(found.trial) and not found.trial.first.out_of_fold:
+    if "auc" in pooled and found.trial.of_new_patients:
         measures["auc"] = pooled["auc"]
     if len(sites) == len(found.rows.sites):
         measures |= sites[0].by_model[model] if len(sites) == 1 else exact_totals(sites, model)

@@ -6,7 +6,8 @@ from wardlink_common.arrays import Floats
 from wardlink_common.federation import Federation
 from wardlink_common.preprocessing.bins import cumulative_shares
 from wardlink_common.questions.base import Rows
-from wardlink_common.questions.testing import MOST_THRESHOLDS, RISK_EDGES, Contender, RiskHistogram, Trial
+from wardlink_common.questions.risks import MOST_THRESHOLDS, RISK_EDGES, RiskHistogram
+from wardlink_common.questions.testing import Contender, Trial
 
 SENSITIVITIES = (0.8, 0.9)
 NOBODY = 1.01

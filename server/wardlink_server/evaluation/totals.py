@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from wardlink_common.ensemble.censoring import LARGEST_WEIGHT
 from wardlink_common.federation import Federation
 from wardlink_common.questions.base import Rows
-from wardlink_common.questions.testing import RiskTotals, Trial
+from wardlink_common.questions.risks import RiskTotals
+from wardlink_common.questions.testing import Trial
 from wardlink_server.evaluation.discrimination import FEWEST_POOLED_EVENTS
 from wardlink_server.evaluation.estimates import Estimate, Precision
 
@@ -49,4 +50,6 @@ async def total_risks(federation: Federation, rows: Rows, trial: Trial, model: s
     study, design_effect = federation.study, 1.0
     if study.outcome.allows("censored") or study.rows_per_patient > 1:
         design_effect = max(weights * LARGEST_WEIGHT * study.rows_per_patient / max(count, 1), 1.0)
+    if trial.of_new_patients:  # their blurred outcomes vary as much as one more event would
+        design_effect += study.rows_per_patient**2 / max(min(events, count - events), 1)
     return Totals(count, events, expected, errors, squares, Precision(study.rows_per_patient, design_effect))
