@@ -3,10 +3,11 @@
 import numpy as np
 
 from wardlink_client.answers.registry import answers
-from wardlink_client.workspace import Patients, Workspace
+from wardlink_client.patients import Patients
+from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats
 from wardlink_common.losses.binary import expit
-from wardlink_common.losses.cox import cox_loss
+from wardlink_common.losses.cox import cox_slopes
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.preprocessing.survey import LIMIT
 from wardlink_common.questions.adjusted import ClusterVariance, HazardTrend, PatientCount, ProductHolders
@@ -49,7 +50,7 @@ def hazard_trend(question: HazardTrend, site: Workspace) -> Floats:
     period = np.searchsorted(time_grid(site.study.outcome)[1:], time) / TIME_CELLS - 0.5
     residuals = np.zeros((2, clipped.shape[1]))
     for when in np.unique(period[event]):
-        residuals -= np.outer([1, when], cox_loss(time, event & (period == when), scores[None])[1] @ clipped)
+        residuals -= np.outer([1, when], cox_slopes(time, event & (period == when), scores[None]) @ clipped)
     return np.append([((2 * period[event]) ** power).sum() for power in range(3)], residuals)
 
 

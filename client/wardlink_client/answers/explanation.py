@@ -6,7 +6,8 @@ import numpy as np
 
 from wardlink_client.answers.registry import answers
 from wardlink_client.cache import Cache
-from wardlink_client.workspace import Patients, Workspace
+from wardlink_client.patients import Patients
+from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats, Integers
 from wardlink_common.ensemble.model import Ensemble
 from wardlink_common.losses.ranking import concordance

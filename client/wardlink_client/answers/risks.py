@@ -12,7 +12,7 @@ from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats, Integers
 from wardlink_common.ensemble.censoring import LARGEST_WEIGHT
 from wardlink_common.losses.binary import expit
-from wardlink_common.losses.cox import cox_loss
+from wardlink_common.losses.cox import cox_slopes
 from wardlink_common.metrics.calibration import log_hazard, log_odds
 from wardlink_common.metrics.horizon import horizon_weights
 from wardlink_common.metrics.pairs import by_patient
@@ -120,5 +120,5 @@ def calibration_gradient(question: CalibrationGradient, rows: Risks) -> Floats:
     for gradient, shift in zip(gradients, SHIFTS, strict=True):
         gradient[:, :2] = (rows.weights * expit(log_odds(centre) + shift + SLOPES[:, None] * odds) - events) @ design
     if rows.site.study.outcome.kind == "survival":
-        gradients[:, :, 2] = cox_loss(rows.outcomes.time, event, SLOPES[:, None] * hazard)[1] @ hazard
+        gradients[:, :, 2] = cox_slopes(rows.outcomes.time, event, SLOPES[:, None] * hazard) @ hazard
     return gradients
