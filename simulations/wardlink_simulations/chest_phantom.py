@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
-from scipy import ndimage
 
 EXTENT_MM = (300.0, 300.0, 360.0)
 
@@ -39,8 +38,9 @@ def chest_phantom(seed: int, severity: float = 0.3, shape: tuple[int, int, int] 
 
     def clouds(cells: int) -> NDArray[Any]:
         field = random.standard_normal((cells,) * 3, np.float32)
-        for axis, count in enumerate(shape):
-            field = ndimage.zoom(field, [count / cells if other == axis else 1 for other in range(3)], order=1)
+        for count in shape:  # linear interpolation of the first axis, which becomes the last
+            gaps = np.abs(np.linspace(0, cells - 1, count) - np.arange(cells)[:, None])
+            field = np.tensordot(field, np.maximum(1 - gaps, 0).astype(np.float32), (0, 0))
         return field
 
     heart = ellipsoid((-50, -35, 15), (55, 45, 45))

@@ -18,7 +18,7 @@ IMAGES = """
 # The column `xray` holds the path of a chest X-ray, or nothing. So does `ct`.
 [images.xray]
 width = 48  # pixels; leave this out for real X-rays
-extraction = { filters = ["original", "wavelet"] }  # leave this out for all 1,311 features
+extraction = { filters = ["original"] }  # leave this out for all 1,311 features
 
 [images.ct]
 features = ["burden", "opacity"]
@@ -38,10 +38,10 @@ def with_scans(hospital: str, table: pd.DataFrame, folder: Path, seed: int) -> p
     random = np.random.default_rng([abs(seed), *hospital.encode()])
     damage = expit(0.8 * random.normal(size=len(table)) + table["died"].to_numpy() - 0.8)
 
-    def write(image: sitk.Image, name: str) -> str:
+    def write(image: sitk.Image, name: str, writer: str) -> str:
         try:
             (folder / hospital).mkdir(parents=True, exist_ok=True)
-            sitk.WriteImage(image, folder / hospital / name)
+            sitk.WriteImage(image, folder / hospital / name, imageIO=writer)
         except (OSError, RuntimeError) as error:
             raise WardlinkError(f"Cannot write {folder / hospital / name}.") from error
         return f"{hospital}/{name}"
@@ -49,7 +49,9 @@ def with_scans(hospital: str, table: pd.DataFrame, folder: Path, seed: int) -> p
     xrays, cts = [""] * len(table), [""] * len(table)
     for row, stay in enumerate(table["stay_id"]):
         if random.random() < XRAY_SHARE:
-            xrays[row] = write(sitk.GetImageFromArray(chest_xray(random, damage[row], Scanner())), f"{stay}.png")
+            xray = sitk.GetImageFromArray(chest_xray(random, damage[row], Scanner()))
+            xrays[row] = write(xray, f"{stay}.png", "PNGImageIO")
         if random.random() < CT_SHARE:
-            cts[row] = write(chest_phantom(int(random.integers(2**32)), damage[row], CT_SHAPE).ct, f"{stay}.nii.gz")
+            ct = chest_phantom(int(random.integers(2**32)), damage[row], CT_SHAPE).ct
+            cts[row] = write(ct, f"{stay}.nii.gz", "NiftiImageIO")
     return table.assign(xray=xrays, ct=cts)

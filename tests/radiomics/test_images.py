@@ -127,6 +127,18 @@ def test_volumes_whole_and_cut_short(tmp_path, name):
         read_image(tmp_path / name)
 
 
+def test_a_zipped_nifti_is_not_mixed_up_with_a_plain_one_of_the_same_name(tmp_path):
+    sitk.WriteImage(as_image(VOLUME), tmp_path / "x.nii.gz")
+    sitk.WriteImage(as_image(VOLUME + 1), tmp_path / "x.nii")
+    assert np.array_equal(pixels(tmp_path / "x.nii.gz"), VOLUME)
+    assert np.array_equal(pixels(tmp_path / "x.nii"), VOLUME + 1)
+
+
+def test_an_array_is_refused_since_it_has_no_spacing():
+    with pytest.raises(DataError, match="GetImageFromArray"):
+        read_image(VOLUME)
+
+
 @pytest.mark.parametrize("name", ["x.png", "x.dcm", "x.nii.gz", "x.docx"])
 def test_a_missing_or_foreign_file_is_named(tmp_path, name):
     with pytest.raises(DataError, match="no such file"):

@@ -120,7 +120,10 @@ def test_a_scan_without_lungs_has_no_burden(phantom):
 def test_images_that_are_no_ct_are_refused(phantom):
     holed = voxels(phantom.ct).astype(np.float32)
     holed[3, 4, 5] = np.nan
+    in_metres = sitk.Image(phantom.ct)
+    in_metres.SetSpacing(np.divide(phantom.ct.GetSpacing(), 1000))
     for image, message in (
+        (in_metres, "size in mm"),
         (phantom.ct[:, :, 10], "single slice"),
         (phantom.ct + 1024, "Hounsfield"),
         (on_grid_of(phantom.ct, holed), "not numbers"),

@@ -1,7 +1,10 @@
 """Any supported file, DICOM folder or SimpleITK image as one grey image in two or three dimensions."""
 
 import gzip
+import shutil
+import tempfile
 import zlib
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -36,6 +39,11 @@ def read_image(source: ImageSource) -> sitk.Image:
 
 def load(source: ImageSource, labels: bool) -> sitk.Image:
     """One value for each voxel."""
+    if not isinstance(source, str | PathLike | sitk.Image):
+        raise DataError(
+            f"An image or mask must be a path or a SimpleITK image, not {type(source).__name__}. "
+            "For an array, use SimpleITK.GetImageFromArray and set its spacing."
+        )
     name = name_of(source, "mask" if labels else "image")
     image = source if isinstance(source, sitk.Image) else _read_file(Path(source), labels)
     if "complex" in image.GetPixelIDTypeAsString():
@@ -79,7 +87,14 @@ def _read_file(path: Path, labels: bool) -> sitk.Image:
 
 def _read_volume(path: Path, reader: str) -> sitk.Image:
     try:
-        image: sitk.Image = sitk.ReadImage(str(path), imageIO=reader)
+        with ExitStack() as stack:
+            alone = str(path)
+            # Asked for x.nii.gz, ITK takes the voxels from an x.nii that lies beside it.
+            if path.suffix.lower() == ".gz" and path.with_suffix("").exists():
+                alone = shutil.copy(alone, stack.enter_context(tempfile.TemporaryDirectory()))
+            image: sitk.Image = sitk.ReadImage(alone, imageIO=reader)
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[-1].split("): ")[-1]
         raise DataError(f"Cannot read {path}: it is damaged, or is not what its name says. {cause}") from error

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import SimpleITK as sitk
@@ -56,5 +56,5 @@ class FeatureStore:
             return Measured(**json.loads(entry.read_bytes()))
         except (OSError, TypeError, ValueError):  # absent or damaged
             measured = measure(self._folder / "review" / key)
-        write_atomically({entry: json.dumps(asdict(measured)).encode()}, PRIVATE)
+        write_atomically({entry: json.dumps(vars(measured)).encode()}, PRIVATE)
         return measured

@@ -12,6 +12,8 @@ from wardlink_client.images.reading import name_of
 from wardlink_common.arrays import Bytes, Floats
 from wardlink_common.errors import DataError
 
+_FINEST_MM = 0.1  # below any chest CT; such a header is in metres or centimetres
+
 
 class Scan:
     """Arrays are (z, y, x), running to the head, the back and the patient's left."""
@@ -25,6 +27,8 @@ class Scan:
         self._axes = [next(axis for axis in range(3) if orientation[axis] in pair) for pair in ("SI", "PA", "LR")]
         self._flips = tuple(axis for axis in range(3) if orientation[axis] in "IAR")
         self.spacing: Floats = np.array(self.image.GetSpacing()[::-1])[self._axes]
+        if self.spacing.min() < _FINEST_MM:
+            raise DataError(f"{name} has voxels of {self.spacing.min():g} mm. Its header must give their size in mm.")
         self.hu = self._upright(sitk.GetArrayViewFromImage(self.image))
         lowest, highest = self.hu.min(), self.hu.max()
         if not np.isfinite([lowest, highest]).all():
