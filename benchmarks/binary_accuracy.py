@@ -8,8 +8,9 @@ import sys
 import binary_cohorts as cohorts
 import numpy as np
 import pandas as pd
+from public_data import PUBLIC_DATA
 from sklearn.metrics import roc_auc_score
-from survival_peers import PUBLIC_DATA, without_cross_site
+from survival_peers import without_cross_site
 
 import wardlink
 

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from peers.xgboost import tuned
+from public_data import PUBLIC_DATA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from survival_peers import PUBLIC_DATA
 from xgboost import XGBClassifier
 
+import wardlink
 from wardlink_simulations.cohorts.papers import paper_cohort
 
 KEYS = ["id", "site", "event"]
@@ -37,8 +39,6 @@ def binary_study(table: pd.DataFrame, cross_site: bool, **learners: Any) -> dict
 
 
 def eicu() -> pd.DataFrame:
-    import wardlink
-
     folder = PUBLIC_DATA / "studies" / "eicu"
     table = pd.concat([pd.read_csv(path).assign(site=path.stem) for path in sorted(folder.glob("*.csv"))])
     table = table.rename(columns={"stay_id": "id", "died": "event"}).reset_index(drop=True)
@@ -107,9 +107,7 @@ def peer_scores(table: pd.DataFrame, tested: pd.Series) -> dict[str, np.ndarray]
     filled = SimpleImputer(strategy="median", add_indicator=True)
     ridge = GridSearchCV(LogisticRegression(max_iter=500), {"C": [0.003, 0.03, 0.3]}, scoring="neg_log_loss", cv=3)
     peers = {
-        "XGBoost": XGBClassifier(
-            n_estimators=300, learning_rate=0.03, max_depth=4, subsample=0.8, colsample_bytree=0.5, n_jobs=1
-        ),
+        "XGBoost": tuned(n_jobs=1),
         "XGBoost, defaults": XGBClassifier(n_jobs=1),
         "scikit-learn forest": RandomForestClassifier(200, min_samples_leaf=5, random_state=0),
         "scikit-learn logistic": make_pipeline(filled, StandardScaler(), ridge),

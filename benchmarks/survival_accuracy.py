@@ -3,7 +3,8 @@
 import sys
 
 import pandas as pd
-from survival_peers import PUBLIC_DATA, harrell, michigan_split, peer_scores, without_cross_site
+from public_data import PUBLIC_DATA
+from survival_peers import harrell, michigan_split, peer_scores, without_cross_site
 
 import wardlink
 

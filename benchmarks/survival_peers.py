@@ -1,20 +1,12 @@
 """What the survival benchmarks share: studies, splits, and the pooled scikit-survival peer."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
-from scipy.stats import norm, rankdata
-from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
-from sksurv.linear_model import CoxPHSurvivalAnalysis
+from peers.scikit_survival import four_learners
 from sksurv.metrics import concordance_index_censored
-from sksurv.svm import FastKernelSurvivalSVM, FastSurvivalSVM
-from sksurv.util import Surv
 
 from wardlink_common.study import Study, load_study
 from wardlink_simulations.michigan import COLUMNS, Design, michigan_cohort
-
-PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def without_cross_site(study: Study, use: list[str] | None = None) -> Study:
@@ -34,16 +26,4 @@ def harrell(event: pd.Series, time: pd.Series, score: np.ndarray) -> float:
 
 
 def peer_scores(train: pd.DataFrame, test: pd.DataFrame, kernel: bool) -> dict[str, np.ndarray]:
-    """The Michigan paper's four learners at scikit-survival's defaults, and their rank-probit average."""
-    learners = {
-        "cox": CoxPHSurvivalAnalysis(ties="efron"),
-        "svm": FastKernelSurvivalSVM(kernel="rbf", alpha=0.01, random_state=0)
-        if kernel
-        else FastSurvivalSVM(random_state=0),
-        "boosting": GradientBoostingSurvivalAnalysis(random_state=0),
-        "forest": RandomSurvivalForest(random_state=0, low_memory=True),
-    }
-    outcome = Surv.from_arrays(train.event == 1, train.time)
-    scores = {name: learner.fit(train[COLUMNS], outcome).predict(test[COLUMNS]) for name, learner in learners.items()}
-    probits = [norm.ppf((rankdata(score) - 0.5) / len(test)) for score in scores.values()]
-    return scores | {"ensemble": np.mean(probits, axis=0)}
+    return four_learners(train[COLUMNS], train.event == 1, train.time, test[COLUMNS], kernel)
