@@ -17,7 +17,7 @@ from wardlink_client.station.home import SiteHome
 from wardlink_server.coordinator.conduct import conduct
 from wardlink_server.coordinator.home import CoordinatorHome
 from wardlink_server.coordinator.proposing import Request, propose
-from wardlink_simulations.loopback import free_port
+from wardlink_simulations.parties import free_port
 
 PATIENCE = 240
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from deployment import until
-from wardlink_simulations.loopback import free_port
+from wardlink_simulations.parties import free_port
 
 PROGRAMS = Path(sys.executable).parent
 

@@ -9,6 +9,7 @@ import numpy as np
 from wardlink_client.gate import Gate, RefusedError
 from wardlink_client.site import Site
 from wardlink_common.errors import ProtocolError
+from wardlink_common.jit import count_bits
 from wardlink_common.protocol.masking import Masker
 from wardlink_common.protocol.messages import (
     Answers,
@@ -33,6 +34,11 @@ class Session(Record):
     mask_secret: str
     masked: dict[str, str]
     """For each mask used, a hash of what it covered."""
+
+
+def warm_up() -> None:
+    """The first compiled loop that a process calls loads the compiler, which a study need not wait for."""
+    count_bits(1)
 
 
 def harmless(reply: Callable[[], Record]) -> Record:

@@ -1,5 +1,6 @@
 """A coordinator and three sites as separate processes on loopback. Site s2 is behind an HTTPS proxy."""
 
+import datetime
 import itertools
 import os
 import random
@@ -14,18 +15,19 @@ from contextlib import closing, suppress
 
 import httpx
 import pytest
-from flwr.supercore.constant import FLEET_HTTP_PUBLIC_KEY_HEADER
+from flwr.common.constant import TIMESTAMP_HEADER
+from flwr.supercore.constant import FLEET_HTTP_PUBLIC_KEY_HEADER, FLEET_HTTP_SIGNATURE_HEADER
 
 from deployment import Deployment, command, until
 from wardlink_client.flower import agent
-from wardlink_common.enrolment.identity import public_pem
+from wardlink_common.enrolment.identity import SCHEME, public_pem
 from wardlink_common.errors import WardlinkError
 from wardlink_common.protocol.messages import LARGEST_MESSAGE, Enquiry, Hello, Refusal
 from wardlink_common.protocol.sealing import seal, unseal
 from wardlink_common.protocol.wire import pack, unpack
 from wardlink_server.coordinator.home import CoordinatorHome, Door
 from wardlink_server.courier import exchange
-from wardlink_server.flower.front import TOKEN_HEADER
+from wardlink_server.flower.headers import TOKEN_HEADER
 from wardlink_server.flower.resident_courier import ResidentCourier, online_sites
 
 KILLS = int(os.environ.get("WARDLINK_KILLS", 3))
@@ -109,12 +111,16 @@ def test_a_wrong_clock_is_named(fed, monkeypatch, shift, says):
     assert f"s {says} the coordinator's" in command("site", "check", fed.folder / "s0", fails=True)
 
 
-def status_of(fed, target, *headers, method="POST", body=b""):
-    """For a request with an enrolled site's key, with its target exactly as it is spelt here."""
+def status_of(fed, target, *headers, method="POST", body=b"", signer="s0", age=0):
+    """For a request with s0's key and the node id of none, with its target exactly as it is spelt here."""
+    now = (datetime.datetime.now(datetime.UTC) - datetime.timedelta(seconds=age)).isoformat()
+    signature = b64encode(fed.sites[signer].identity.key.sign(now.encode(), SCHEME)).decode()
     key = b64encode(public_pem(fed.sites["s0"].identity.public)).decode()
     lines = [
         f"{method} {target} HTTP/1.1",
         f"{FLEET_HTTP_PUBLIC_KEY_HEADER}: {key}",
+        f"{TIMESTAMP_HEADER}: {now}",
+        f"{FLEET_HTTP_SIGNATURE_HEADER}: {signature}",
         "content-type: application/protobuf",
     ]
     given = dict(header.split(": ") for header in ("host: 127.0.0.1", f"content-length: {len(body)}", *headers))
@@ -127,26 +133,31 @@ def status_of(fed, target, *headers, method="POST", body=b""):
 
 
 def test_the_public_port_serves_no_other_api_however_the_path_is_spelt(fed):
-    door, control, pull = Door.load(fed.home.door_file), "/v1/control/list-nodes", "/v1/fleet/pull-messages"
+    door, control, fleet = Door.load(fed.home.door_file), "/v1/control/list-nodes", "/v1/fleet/deactivate-node"
     with httpx.Client(base_url=f"http://127.0.0.1:{door.port}", trust_env=False) as private:
         headers = {"content-type": "application/protobuf"}
         assert private.post(control, headers=headers | {TOKEN_HEADER: door.token}).status_code == 200
         assert private.post(control, headers=headers).status_code == 403
-    assert status_of(fed, pull) == 401  # this one does reach the SuperLink, which wants a signature
+    assert status_of(fed, fleet) == 401  # this one does reach the SuperLink, which wants the site's own node
     spellings = [control, f"/{control}", f"{control}/", control.upper(), f"https://127.0.0.1{control}", "/docs", "*"]
     spellings += [f"/v1/fleet/{up}control/list-nodes" for up in ("../", "%2e%2e/", "..%2f", "..;/", "..\\", "./../")]
-    spellings += [f"{pull}/../..{control[3:]}", f"{pull}?{control}", f"{control}?{pull}", f"{control}#{pull}"]
+    spellings += [f"{fleet}/../..{control[3:]}", f"{fleet}?{control}", f"{control}?{fleet}", f"{control}#{fleet}"]
     spellings += ["/v1/%63ontrol/list-nodes", "/v1/runtime/acquire-task", "/v1/fleet/register-node", "/openapi.json"]
     for target in spellings:
         assert status_of(fed, target, f"{TOKEN_HEADER}: {door.token}") in (400, 404), target
-    assert status_of(fed, control, f"host: 127.0.0.1{pull}?") == status_of(fed, pull, method="GET") == 404
-    assert status_of(fed, pull, f"host: 127.0.0.1{control}?", f"x-original-url: {control}") == 401
+    assert status_of(fed, control, f"host: 127.0.0.1{fleet}?") == status_of(fed, fleet, method="GET") == 404
+    assert status_of(fed, fleet, f"host: 127.0.0.1{control}?", f"x-original-url: {control}") == 401
 
 
 def test_the_port_refuses_malformed_and_oversized_requests(fed):
     assert status_of(fed, "/v1/fleet/push-messages", body=b"\xff" * 9) == 400
     assert status_of(fed, "/v1/fleet/push-messages", f"content-length: {2 * LARGEST_MESSAGE}") == 413
     assert status_of(fed, "/v1/fleet/pull-messages", "content-length: 100000") == 413
+
+
+@pytest.mark.parametrize("how", [{"signer": "s1"}, {"age": 400}])
+def test_a_large_body_is_not_awaited_from_one_who_only_knows_a_public_key(fed, how):
+    assert status_of(fed, "/v1/fleet/push-messages", f"content-length: {LARGEST_MESSAGE}", **how) == 401
 
 
 def test_a_running_site_refuses_what_is_unsigned_malformed_or_unapproved(fed):
@@ -180,6 +191,30 @@ def test_a_site_that_computes_for_longer_than_its_heartbeat_stays_online(fed):
         stop.set()
         fed.home.remove("slow")
     assert b"slow" in reply and calls == [b"work"]
+
+
+def test_a_lost_message_is_sent_again_and_a_round_takes_one_pull(fed, monkeypatch):
+    site, stop, calls, pulls = fed.new_site("lossy", fed.folder / "s0.csv"), threading.Event(), [], []
+    fed.home.add(site.card)
+
+    def lose_the_first(message):
+        calls.append(message)
+        if len(calls) == 1:
+            raise httpx.ReadError("cut off")
+        return message
+
+    lossy = agent.Agent(site.invite, site.identity, site.node_file)
+    pull = lossy._client.PullMessages
+    monkeypatch.setattr(lossy._client, "PullMessages", lambda request: pulls.append(request) or pull(request))
+    threading.Thread(target=lossy.serve, args=[lose_the_first, stop], daemon=True).start()
+    try:
+        with closing(ResidentCourier(fed.home, {"lossy": site.card.key})) as courier:
+            rounds = [{"lossy": b"round %d" % number} for number in range(10)]
+            assert [exchange(courier, lambda sites: None, payloads) for payloads in rounds] == rounds
+    finally:
+        stop.set()
+        fed.home.remove("lossy")
+    assert calls[:2] == [b"round 0"] * 2 and len(calls) == 11 and len(pulls) <= 14
 
 
 def test_parties_that_are_killed_at_random_rounds_change_nothing(fed):

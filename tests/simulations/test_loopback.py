@@ -1,35 +1,52 @@
-import subprocess
+import os
+import signal
 import tempfile
+from pathlib import Path
 
 import pytest
 
+from deployment import until
 from support import cohort, study_for
 from wardlink_common.errors import FederationError
 from wardlink_common.model_file import model_bytes
+from wardlink_simulations.parties import starting_early
 from wardlink_simulations.simulate import simulate_study
 
 
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+class Parties:
+    """The processes that a run starts, noted at its first round: their host, the SuperLink, then each site."""
+
+    def __init__(self):
+        self.others, self.pids = children_of(os.getpid()), []
+
+    def note(self, number, questions):
+        if not self.pids:
+            (host,) = set(children_of(os.getpid())) - set(self.others)
+            self.pids = [host, *children_of(host)]
+
+    def running(self):
+        states = [Path(f"/proc/{pid}/stat") for pid in self.pids]
+        return [state for state in states if state.exists() and ") Z " not in state.read_text()]
+
+
 @pytest.fixture
-def children(monkeypatch, tmp_path):
-    """The processes that the test starts. None may be left, nor any file."""
-    started = []
-
-    class Watched(subprocess.Popen):
-        def __init__(self, *arguments, **options):
-            super().__init__(*arguments, **options)
-            started.append(self)
-
-    monkeypatch.setattr(subprocess, "Popen", Watched)
+def parties(monkeypatch, tmp_path):
+    """None may be left, nor any file."""
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    yield started
-    assert len(started) >= 3 and all(child.poll() is not None for child in started)
+    yield (parties := Parties())
+    assert len(parties.pids) == 4 and until(lambda: not parties.running(), "the parties to end", 10)
     assert not list(tmp_path.glob("wardlink-*"))
 
 
-def test_flower_gives_the_same_model_as_in_process(children):
+def test_flower_gives_the_same_model_as_in_process(parties):
     table = cohort(patients=300, sites=2)
     study = study_for(table)
-    flower = simulate_study(study, table, "site", seed=3, transport="flower")
+    with starting_early():
+        flower = simulate_study(study, table, "site", seed=3, transport="flower", progress=parties.note)
     local = simulate_study(study, table, "site", seed=3)
     assert model_bytes(flower.model) == model_bytes(local.model)
     assert flower.results["held_out"] == local.results["held_out"]
@@ -37,11 +54,13 @@ def test_flower_gives_the_same_model_as_in_process(children):
         assert local.results["sites"]["s0"][key] == pytest.approx(flower.results["sites"]["s0"][key], rel=0.02)
 
 
-def test_a_site_that_dies_is_named(children):
-    def kill_a_site(number, questions):
+@pytest.mark.parametrize(("victim", "message"), [(2, "Site 's0' stopped"), (0, "federation failed: exit status -9")])
+def test_a_process_that_dies_is_named_and_takes_the_others_along(parties, victim, message):
+    def kill_one(number, questions):
+        parties.note(number, questions)
         if number == 3:
-            next(child for child in children if "site_process" in child.args[-1]).kill()
+            os.kill(parties.pids[victim], signal.SIGKILL)
 
     table = cohort(sites=2)
-    with pytest.raises(FederationError, match="Site 's0' stopped"):
-        simulate_study(study_for(table), table, "site", transport="flower", progress=kill_a_site)
+    with pytest.raises(FederationError, match=message):
+        simulate_study(study_for(table), table, "site", transport="flower", progress=kill_one)

@@ -1,5 +1,6 @@
 """`wardlink simulate`"""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -27,16 +28,19 @@ def simulate(
     feasibility: Annotated[bool, typer.Option("--feasibility", help="Describe the data; train nothing.")] = False,
 ) -> None:
     """Run a study on this machine, with each table as a site."""
-    simulation = wardlink.simulate(
-        study,
-        tables,
-        out=out,
-        site_column=site_column,
-        seed=seed,
-        min_patients=min_patients,
-        transport=transport,
-        device=device,
-        feasibility=feasibility,
-        progress=True,
-    )
+    from wardlink_simulations.parties import starting_early
+
+    with starting_early() if transport == "flower" else nullcontext():
+        simulation = wardlink.simulate(
+            study,
+            tables,
+            out=out,
+            site_column=site_column,
+            seed=seed,
+            min_patients=min_patients,
+            transport=transport,
+            device=device,
+            feasibility=feasibility,
+            progress=True,
+        )
     print_summary(simulation.results, out)

@@ -24,7 +24,6 @@ from flwr.supernode.node_auth_http_interceptor import NodeAuthHttpInterceptor
 from wardlink_common.enrolment.documents import Invite
 from wardlink_common.enrolment.identity import Identity, public_pem
 from wardlink_common.flower.inline import inline_message, inline_payload
-from wardlink_common.flower.payload import NUDGE
 
 HEARTBEAT_SECONDS = 10
 """The SuperLink takes a site for offline after twice this, so the agent beats twice as often."""
@@ -94,7 +93,7 @@ class Agent:
             asked, payload = message.metadata, inline_payload(message)
             route = Metadata(run_id=asked.run_id, src_node_id=node.node_id, dst_node_id=asked.src_node_id)
             route.reply_to_message_id, route.created_at, route.ttl = asked.message_id, asked.created_at, asked.ttl
-            reply, tree = inline_message(NUDGE if payload == NUDGE else respond(payload), route)
+            reply, tree = inline_message(respond(payload), route)
             try:
                 self._client.PushMessages(
                     PushMessagesRequest(node=node, messages_list=[reply], message_object_trees=[tree])

@@ -10,7 +10,7 @@ from flwr.clientapp import ClientApp
 from wardlink_client.station.home import SiteHome
 from wardlink_client.station.service import keeping_log
 from wardlink_common.devices import set_device
-from wardlink_common.flower.payload import NUDGE, unwrap, wrap
+from wardlink_common.flower.payload import WHICH_SITE, unwrap, wrap
 
 log = logging.getLogger(__name__)
 app = ClientApp()
@@ -29,7 +29,7 @@ def answer(message: Message, context: Context) -> Message:
 
 def _respond(request: bytes, context: Context) -> bytes:
     home = SiteHome.open(Path(str(context.node_config["wardlink-site"])))
-    if request == NUDGE:  # the coordinator does not know yet which node is which site
+    if request == WHICH_SITE:
         return home.identity.public.encode()
 
     from wardlink_client.responder import Session  # slow to import, in a process that serves one message

@@ -49,6 +49,7 @@ class Dossier:
         self.proposal_file, self.approval_file = self.folder / "proposal.toml", self.folder / "approval.toml"
         self.sheet_file, self.withdrawal_file = self.folder / "sheet.txt", self.folder / "withdrawn"
         self.data = self.folder / "data"
+        self._checked: tuple[list[bytes], Approval | None] = [], None
 
     @classmethod
     def all(cls, home: SiteHome) -> list[Self]:
@@ -89,6 +90,16 @@ class Dossier:
 
     def approval(self) -> Approval | None:
         """None unless this site signed it, for this very proposal, under minimums no looser than today's."""
+        files = self.approval_file, self.home.site_file, self.home.keys_file, self.home.invite_file
+        try:
+            contents = [path.read_bytes() for path in files]
+        except OSError:
+            return None
+        if contents != self._checked[0]:  # it is asked twice a round, and the check takes longer than a small round
+            self._checked = contents, self._check_approval()
+        return self._checked[1]
+
+    def _check_approval(self) -> Approval | None:
         try:
             approval = Approval.load(self.approval_file)
             signed = signed_by(self.home.identity.public, bytes.fromhex(approval.signature), f"approval {approval.id}")

@@ -43,13 +43,15 @@ class _Headline(logging.Formatter):
 
 def serve_site(home: SiteHome) -> None:
     """Until the process is told to stop."""
-    from wardlink_client.flower.agent import Agent  # these are slow to import, and a health check needs neither
+    from wardlink_client.flower.agent import Agent  # these are slow to import, and a health check needs none
+    from wardlink_client.responder import warm_up
     from wardlink_client.station.desk import Desk
 
     os.umask(0o077)
     with sole_user(home.agent_lock, f"An agent is already running for {home.folder}."), keeping_log(home):
         set_device(home.settings.device)
         desk = Desk(home)
+        warm_up()
         log.info("Site '%s' starts. Its fingerprint is %s.", home.card.name, home.card.fingerprint)
         Agent(home.invite, home.identity, home.node_file).serve(desk.respond, threading.Event(), desk.tidy)
 

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from pydantic import AfterValidator
 
-_CURVE, _SCHEME = ec.SECP384R1(), ec.ECDSA(hashes.SHA256())
+_CURVE, SCHEME = ec.SECP384R1(), ec.ECDSA(hashes.SHA256())
 
 
 class Identity:
@@ -24,12 +24,12 @@ class Identity:
         return f"{self.key.private_numbers().private_value:096x}"
 
     def sign(self, purpose: str, content: bytes = b"") -> bytes:
-        return self.key.sign(_statement(purpose, content), _SCHEME)
+        return self.key.sign(_statement(purpose, content), SCHEME)
 
 
 def signed_by(public: str, signature: bytes, purpose: str, content: bytes = b"") -> bool:
     try:
-        _public_key(public).verify(signature, _statement(purpose, content), _SCHEME)
+        public_key(public).verify(signature, _statement(purpose, content), SCHEME)
     except InvalidSignature:
         return False
     return True
@@ -37,7 +37,7 @@ def signed_by(public: str, signature: bytes, purpose: str, content: bytes = b"")
 
 def public_pem(public: str) -> bytes:
     """The form by which Flower knows a node."""
-    return _public_key(public).public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+    return public_key(public).public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
 
 
 def fingerprint(text: str) -> str:
@@ -51,13 +51,13 @@ def _statement(purpose: str, content: bytes) -> bytes:
 
 
 @lru_cache(maxsize=1024)
-def _public_key(public: str) -> ec.EllipticCurvePublicKey:
+def public_key(public: str) -> ec.EllipticCurvePublicKey:
     return ec.EllipticCurvePublicKey.from_encoded_point(_CURVE, bytes.fromhex(public))
 
 
 def _check_public(text: str) -> str:
     try:
-        return _public_key(text).public_bytes(Encoding.X962, PublicFormat.CompressedPoint).hex()
+        return public_key(text).public_bytes(Encoding.X962, PublicFormat.CompressedPoint).hex()
     except ValueError:
         raise ValueError("this is not a whole public key. Ask for the file again") from None
 

@@ -3,8 +3,8 @@
 from flwr.app import ConfigRecord, Message, RecordDict
 
 MESSAGE_TYPE = "query"
-NUDGE = b""
-"""Asks nothing. A site takes messages in order, so a reply to this shows that an earlier, unanswered one was lost."""
+WHICH_SITE = b""
+"""Asks a stock SuperNode for the key of the site that it serves."""
 
 
 def wrap(payload: bytes) -> RecordDict:

@@ -7,7 +7,7 @@ from flwr.app import Message
 from flwr.serverapp import Grid
 
 from wardlink_common.errors import FederationError
-from wardlink_common.flower.payload import MESSAGE_TYPE, NUDGE, unwrap, wrap
+from wardlink_common.flower.payload import MESSAGE_TYPE, WHICH_SITE, unwrap, wrap
 
 POLL_SECONDS = 0.5
 MOST_FAILURES = 5
@@ -35,7 +35,7 @@ class GridCourier:
         self._nodes = {site: node for site, node in self._nodes.items() if node in online}
         for node in online - self._asked:
             self._asked.add(node)
-            self._push(node, None, NUDGE)
+            self._push(node, None, WHICH_SITE)
         for site in (self._payloads.keys() & self._nodes.keys()) - {site for _, site in self._open.values()}:
             self._push(self._nodes[site], site, self._payloads[site])
         time.sleep(POLL_SECONDS)

@@ -6,8 +6,7 @@ import logging
 import secrets
 import socket
 import ssl
-import sys
-from base64 import b64encode
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -15,39 +14,17 @@ from flwr.common.constant import HEARTBEAT_DEFAULT_INTERVAL, NOOP_ACCOUNT_NAME, 
 from flwr.server.superlink.linkstate import LinkState
 from flwr.superlink.main import create_app
 from starlette.types import ASGIApp
+from uvicorn.loops.auto import auto_loop_factory
 
-from wardlink_common.enrolment.identity import public_pem
 from wardlink_common.enrolment.stored import sole_user
 from wardlink_common.errors import WardlinkError
-from wardlink_common.processes import exit_with_parent
 from wardlink_server.coordinator.home import CoordinatorHome, Door
+from wardlink_server.flower.admission import Admission
 from wardlink_server.flower.front import Front
 
 UPKEEP_SECONDS = 60
 
 log = logging.getLogger(__name__)
-
-
-class _Admission:
-    """Follows the coordinator's folder, so that adding or removing a site takes effect at its next request."""
-
-    def __init__(self, home: CoordinatorHome, state: LinkState) -> None:
-        self._home, self._state = home, state
-        self._seen: set[Path] = set()
-        self._cards: dict[bytes, Path] = {}
-
-    def __call__(self, key_header: bytes) -> bool:
-        if key_header not in self._cards and (files := set(self._home.sites_folder.glob("*.pub"))) != self._seen:
-            self._seen = files
-            for card in self._home.sites().values():
-                key = public_pem(card.key)
-                if self._state.get_node_id_by_public_key(key) is None:
-                    self._state.create_node(NOOP_FLWR_AID, NOOP_ACCOUNT_NAME, key, HEARTBEAT_DEFAULT_INTERVAL)
-                self._cards[b64encode(key)] = self._home.card_file(card)
-        if key_header in self._cards and not self._cards[key_header].exists():
-            del self._cards[key_header]
-            self._seen = set()
-        return key_header in self._cards
 
 
 def serve(home: CoordinatorHome, listen: str | None = None, port: int | None = None) -> None:
@@ -63,7 +40,8 @@ def serve(home: CoordinatorHome, listen: str | None = None, port: int | None = N
         with public, socket.create_server(("127.0.0.1", 0)) as private:
             log.info("Listening on %s, port %d, for sites that connect to %s.", listen, port, invite.address)
             try:
-                asyncio.run(_serve(home, public, private))
+                with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+                    runner.run(_serve(home, public, private))
             finally:
                 home.door_file.unlink(missing_ok=True)
 
@@ -82,7 +60,7 @@ async def _serve(home: CoordinatorHome, public: socket.socket, private: socket.s
     superlink.state.enable_supernode_auth = True
     state: LinkState = superlink.state.linkstate_factory.state()
     door = Door(port=private.getsockname()[1], token=secrets.token_hex(32))
-    front = Front(superlink, _Admission(home, state), door.token)
+    front = Front(superlink, Admission(home, partial(_register, state)), door.token)
     home.renew_if_due()
     outer, inner = _server(front.public, home.certificate_file), _server(front.private, None)
     for listener in (public, private):  # inherited by connections: a response's two parts must not wait for an ACK
@@ -92,6 +70,11 @@ async def _serve(home: CoordinatorHome, public: socket.socket, private: socket.s
     upkeep = asyncio.create_task(_keep_up(home, state, outer.config.ssl))
     await asyncio.gather(outer.serve([public]), inner.serve([private]))
     upkeep.cancel()
+
+
+def _register(state: LinkState, key: bytes) -> int:
+    known = state.get_node_id_by_public_key(key)
+    return known or state.create_node(NOOP_FLWR_AID, NOOP_ACCOUNT_NAME, key, HEARTBEAT_DEFAULT_INTERVAL)
 
 
 def _server(app: ASGIApp, certificate: Path | None) -> uvicorn.Server:
@@ -124,8 +107,3 @@ async def _keep_up(home: CoordinatorHome, state: LinkState, tls: ssl.SSLContext)
             tls.load_cert_chain(home.certificate_file)
         except (WardlinkError, OSError, ValueError) as error:
             log.error("The certificate could not be renewed: %s", error)
-
-
-if __name__ == "__main__":
-    exit_with_parent()
-    serve(CoordinatorHome.open(Path(sys.argv[1])))
