@@ -71,7 +71,7 @@ def main(device: str, small: bool, threads: int) -> bool:
     trained = start.replace(values=train_locally(start, patients, plan, 0, 0))
 
     random, form = np.random.default_rng(0), Quadratic(columns=200, paired=np.arange(40))
-    inputs = random.standard_normal((500 if small else 100_000, form.columns), np.float32)
+    inputs = form.inputs(random.standard_normal((500 if small else 100_000, form.columns), np.float32))
     weights, resident = random.standard_normal((8, form.size), np.float32) / 30, on_device(inputs, device)
 
     def radiomics() -> np.ndarray:

@@ -5,8 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wardlink.api.experiments import experiment as experiment
+    from wardlink.api.explanations import explain as explain
     from wardlink.api.models import load_model as load_model
+    from wardlink.api.radiomics import extract_features as extract_features
+    from wardlink.api.segmentation import segment as segment
     from wardlink.api.simulation import simulate as simulate
+    from wardlink.api.transfer import recalibrate as recalibrate
+    from wardlink.api.transfer import validate as validate
     from wardlink_common.errors import WardlinkError as WardlinkError
     from wardlink_common.study import load_study as load_study
 

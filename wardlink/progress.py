@@ -19,7 +19,7 @@ _STAGES = {
     "ScoreHistogram": "Weighting the ensemble",
     "IpcwSums": "Weighting the ensemble",
     "RiskSums": "Calibrating risk",
-    "Concordance": "Testing at left-out sites",
+    "Performance": "Testing at left-out sites",
     "SegmenterUpdate": "Training the network",
     "SegmenterDice": "Measuring Dice",
     "Information": "Fitting the adjusted model",

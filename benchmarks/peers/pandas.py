@@ -6,8 +6,8 @@ import pandas as pd
 
 def daily_rows(clock):
     with clock:
-        stays = pd.read_csv(folder / "stays.csv", parse_dates=["admitted", "left"])
-        long = pd.read_csv(folder / "long.csv", parse_dates=["at"], dtype={"what": "category"}).sort_values("at")
+        stays = pd.read_csv("stays.csv", parse_dates=["admitted", "left"])
+        long = pd.read_csv("long.csv", parse_dates=["at"], dtype={"what": "category"}).sort_values("at")
         days = stays.merge(pd.DataFrame({"day": range(1, 29)}), how="cross")
         days["at"] = days.admitted + pd.to_timedelta(days.day, "D")
         hours = (days.left - days["at"]) / pd.Timedelta(hours=1)

@@ -87,7 +87,7 @@ def _growth(rows: Sequence[Row]) -> Iterator[str]:
         if size == "large" and (small := costs.get((feature, through, "small"))):
             yield (
                 f"- Ten times the input of `{feature}` ({through}) costs {large.wall / small.wall:.1f} times the wall "
-                f"time, {large.cpu / small.cpu:.1f} the CPU time and {large.megabytes / small.megabytes:.1f} the memory."
+                f"time and {large.megabytes / small.megabytes:.1f} times the memory."
             )
 
 

@@ -18,7 +18,7 @@ from wardlink_common.policy import Policy
 from wardlink_common.protocol.messages import Reason
 from wardlink_common.questions.base import Layout, Question, Release
 
-ROWS_A_THREAD = 500
+ROWS_A_THREAD = 2500
 """With fewer, the threads would mostly wait for Python's lock."""
 
 

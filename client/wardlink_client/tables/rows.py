@@ -47,7 +47,8 @@ def read_rows(variables: Variables, labelled: bool, terms: Floats | None = None)
     terms = read_terms(variables) if terms is None else terms
     numbers, texts = read_extras(variables, for_images=not labelled)
     start = np.full(len(variables), np.nan)
-    zoned = {name for name in ("xray_time", "ct_time") if name in numbers and has_zone(variables.column(name))}
+    scan_times = [name for name in ("xray_time", "ct_time") if name in numbers]
+    zoned: set[str] = {name for name in scan_times if has_zone(variables.column(name))}
     if site.has_start and study.images and (labelled or study.outcome.prediction_time is not None):
         with site.notes.collecting():
             start = read_dates(site.start())[variables.index]

@@ -8,7 +8,7 @@ from wardlink_common.ensemble.model import Member, RankProbit
 from wardlink_common.federation import Federation
 from wardlink_common.imaging.harmonising import harmonise_images
 from wardlink_common.imaging.screening import screen_images
-from wardlink_common.learners.stages import STAGES
+from wardlink_common.learners.imputation import impute
 from wardlink_common.learners.training import Candidates, Learner, Training
 from wardlink_common.models.base import FoldModel, Scorer, Sum
 from wardlink_common.preprocessing.bins import cumulative_shares, fit_bins
@@ -31,10 +31,7 @@ async def prepare_training(federation: Federation, rows: Rows, survey: Survey, t
     columns = await harmonise_images(federation, rows, survey, columns)
     bins = await fit_bins(federation, rows, columns)
     training = Training(federation, rows, columns, bins, max(patients, events, 2.0), max(events, 1.0))
-    for stage in STAGES:
-        if training.width:
-            training = await stage(training)
-    return training
+    return await impute(training) if training.width else training
 
 
 async def fit_member(name: str, learner: Learner, folds: list[Training]) -> Member:

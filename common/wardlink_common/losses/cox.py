@@ -44,7 +44,7 @@ def _risk_sets(time: Floats, event: Flags, risks: Floats) -> tuple[Floats, Float
                 start -= 1
                 at_risk += risk[start]
                 hazard[start] = 0.0
-                events += event[start]
+                events += int(event[start])
                 tied += risk[start] * event[start]
             spared = 0.0
             for rank in range(events):

@@ -11,7 +11,7 @@ def natural_basis(values: Floats | Singles, knots: Floats | Singles) -> Floats:
 
     Values (patients, columns) and knots (columns, k) give (k, patients, columns).
     """
-    at = np.ascontiguousarray(knots.T)[:, None, :]
+    at = knots.T.copy()[:, None, :]
     beyond = np.maximum(values - at, 0)
     cubes = beyond * beyond * beyond
     slopes = (cubes[:-1] - cubes[-1]) / (at[-1] - at[:-1])
