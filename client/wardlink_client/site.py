@@ -9,6 +9,7 @@ from wardlink_client.randomness import Randomness
 from wardlink_client.workspace import Workspace
 from wardlink_common.policy import Policy
 from wardlink_common.protocol.messages import Welcome
+from wardlink_common.small_cells import SmallCells
 from wardlink_common.study import Study
 from wardlink_common.version import VERSION
 
@@ -24,12 +25,13 @@ class Site:
     def welcome(self) -> Welcome:
         temporal = self.study.validation.temporal
         periods = split_periods(self.cohort, temporal) if temporal else None
+        cells = SmallCells(self.policy.min_patients)
         return Welcome(
             version=VERSION,
             policy=self.policy,
             patients=self.cohort.patients,
             rows=len(self.cohort.ids),
-            tallies=self.cohort.tallies,
+            tallies={what: cells.coarse(count) for what, count in self.cohort.tallies.items() if count},
             period_rows=(len(periods[0].ids), len(periods[1].ids)) if periods else None,
         )
 

@@ -28,3 +28,7 @@ class SmallCells:
     def shown(self, count: float) -> int | None:
         """None for a small count, zero included: a perturbed zero cannot be told from a one."""
         return None if self.hides(np.array(count)) else int(self.rounded(np.array(count)))
+
+    def coarse(self, count: float) -> int:
+        """As it is shown, with one stand-in for all small counts."""
+        return self.shown(count) or self.step

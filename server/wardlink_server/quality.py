@@ -35,7 +35,7 @@ def _site_counts(welcome: Welcome, cells: SmallCells, daily: bool) -> dict[str, 
     analysed = welcome.patients if daily else welcome.rows
     return {
         # From published values only: the true sum, beside the exact number analysed, could give a hidden step back.
-        "screened": analysed + sum(cells.shown(count) or cells.step for count in steps.values()),
+        "screened": analysed + sum(map(cells.coarse, steps.values())),
         "left_out": {reason: cells.shown(count) for reason, count in steps.items()},
         "patients": welcome.patients,
         "rows": welcome.rows,

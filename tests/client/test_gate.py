@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -125,3 +127,8 @@ def test_an_exceptions_text_stays_at_the_site(monkeypatch, caplog):
     with pytest.raises(FederationError, match="Site 's0' failed"):
         link.ask([EventCount(rows=EVERYONE)])
     assert "patient 4711" in caplog.text and b"4711" not in b"".join(seen.values())
+
+
+def test_a_greeting_tells_no_small_count_from_another():
+    cohort = SITES[0].cohort.replace(tallies={str(count): count for count in (1, 2, 9, 10, 12, 48)})
+    assert list(replace(SITES[0], cohort=cohort).welcome().tallies.values()) == [5, 5, 5, 10, 10, 50]

@@ -91,7 +91,7 @@ def _data(study: Study, approval: Approval) -> Iterator[str]:
 def _leaving(proposal: Proposal, approval: Approval) -> Iterator[str]:
     yield "No row, identifier, path, image, event time, minimum, maximum or error text leaves."
     yield (
-        "By name: this site's version and minimums, its numbers of patients and rows, and counts of what was left out."
+        "By name: this site's version and minimums, its numbers of patients and rows, and about how much was left out."
     )
     yield (
         f"Then answers to at most {proposal.rounds} rounds of questions, of the kinds below and no other. Each is put "

@@ -44,7 +44,7 @@ class Welcome(Record):
     patients: int
     rows: int
     tallies: dict[str, int]
-    """What reading the table left out or changed: a fixed description, and how often."""
+    """What reading the table left out or changed: a fixed description, and roughly how often."""
     period_rows: tuple[int, int] | None = None
     """In a temporal validation: the rows before the test period, and in it."""
     snapshot: str = ""
