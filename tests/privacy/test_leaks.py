@@ -74,7 +74,7 @@ TERMS = [term.name for term in study_terms(STUDY)]
 ROWS = TABLE[NUMBERS].to_numpy()
 
 
-@dataclass
+@dataclass(repr=False)  # pytest would take minutes to print it
 class Seen:
     transcript: list
     model: bytes

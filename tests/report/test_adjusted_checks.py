@@ -129,6 +129,7 @@ def test_score_residuals_add_up_to_the_gradient_with_ties(seed):
 
 def test_terms_that_screening_chose_get_no_p_value(tmp_path):
     table = cohort(patients=300, columns=70)
+    table["x1"] -= table.x0  # so that both pass the test by far, whatever the noise
     study = study_for(table, cross_site=False).model_dump(exclude_defaults=True)
     study["learners"] = {"use": ["cox"], "select": {"tests": 0.01}}
     done = wardlink.simulate(study, table, site_column="site", out=tmp_path)

@@ -11,7 +11,7 @@ from wardlink_common.losses.cox import cox_slopes
 from wardlink_common.outcomes import Outcomes
 from wardlink_common.preprocessing.survey import LIMIT
 from wardlink_common.questions.adjusted import ClusterVariance, HazardTrend, PatientCount, ProductHolders
-from wardlink_common.questions.cohort import TIME_CELLS, time_grid
+from wardlink_common.questions.cohort import time_grid
 from wardlink_common.questions.fitting import Information
 
 
@@ -47,7 +47,8 @@ def hazard_trend(question: HazardTrend, site: Workspace) -> Floats:
     design, scores = _design_and_scores(question, patients)
     clipped = np.clip(design[:, :-1], -LIMIT, LIMIT)
     time, event = patients.outcomes.time, patients.outcomes.event
-    period = np.searchsorted(time_grid(site.study.outcome)[1:], time) / TIME_CELLS - 0.5
+    ends = time_grid(site.study.outcome)[1:]
+    period = np.searchsorted(ends, time) / len(ends) - 0.5
     residuals = np.zeros((2, clipped.shape[1]))
     for when in np.unique(period[event]):
         residuals -= np.outer([1, when], cox_slopes(time, event & (period == when), scores[None]) @ clipped)
