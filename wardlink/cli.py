@@ -1,5 +1,7 @@
 """The `wardlink` command."""
 
+import atexit
+import gc
 import signal
 import sys
 import warnings
@@ -32,6 +34,9 @@ def _options(
 
 
 def main() -> None:
+    # Imports make half a million objects and no garbage. Searching them again and again, and at exit, is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so that clean-up runs
     warnings.formatwarning = lambda message, *where, **rest: f"Note: {message}\n"
     try:
