@@ -76,22 +76,54 @@ def _sum_cells(
             return sums
         fine_weights[row] = np.floor(_SIDES * weights[row] / step + 0.5)
         fine_residuals[row] = np.floor(_SIDES * residuals[row] / step + 0.5)
-    # One integer holds both of a cell's sums, in steps. Unsigned indices spare numba its test for negative ones.
-    both, chosen = np.zeros(first_cells[-1], np.int64), np.empty(rows, np.uint32)
+    # One integer holds both of a cell's sums, in steps. The cells after the last take what is to be thrown away.
+    both = np.zeros(first_cells[-1] + GAP + 1, np.int64)
+    chosen, amounts = np.empty(rows, np.uint32), np.empty(rows, np.int64)
     for tree in range(trees):
-        count = 0
-        for row in range(rows):
-            chosen[count] = row
-            count += (dice[tree, row, 0] < _SIDES * sample) & (slots[tree, np.uint16(places[tree, row])] >= 0)
-        for patient in chosen[:count]:
-            node = np.uint32(slots[tree, np.uint16(places[tree, patient])])
-            residual = (fine_residuals[patient] + dice[tree, patient, 1]) // _SIDES
-            weight = (fine_weights[patient] + dice[tree, patient, 2]) // _SIDES
-            for slot in range(sampled):
-                cuts_below = cuts[node, slot] & ((1 << binned[np.uint16(columns[node, slot]), patient]) - 1)
-                cell = first_cells[np.uint64(node * sampled + slot)] + count_bits(cuts_below)
-                both[np.uint64(cell)] += (weight << 32) + residual
-    for cell in range(len(both)):
+        starts = _sort_sample(places[tree], slots.shape[1], dice[tree], _SIDES * sample, chosen)
+        for place, node in enumerate(slots[tree]):
+            if node >= 0:
+                patients = chosen[starts[place] : starts[place + 1]]
+                for at, patient in enumerate(patients):
+                    residual = (fine_residuals[patient] + dice[tree, patient, 1]) // _SIDES
+                    weight = (fine_weights[patient] + dice[tree, patient, 2]) // _SIDES
+                    amounts[at] = (weight << 32) + residual
+                for slot in range(0, sampled, 2):  # two columns at once, so that neither waits for its last sum
+                    other = min(slot + 1, sampled - 1)
+                    bins, own_cuts = binned[columns[node, slot]], cuts[node, slot]
+                    other_bins, other_cuts = binned[columns[node, other]], cuts[node, other]
+                    cells = both[first_cells[node * sampled + slot] :]
+                    other_cells = both[first_cells[node * sampled + other if other > slot else -1] :]
+                    for at, patient in enumerate(patients):
+                        cells[_cuts_below(own_cuts, bins[patient])] += amounts[at]
+                        other_cells[_cuts_below(other_cuts, other_bins[patient])] += amounts[at]
+    for cell in range(len(sums)):
         residual = np.int32(both[cell])
         sums[cell, 0], sums[cell, 1] = step * ((both[cell] - residual) >> 32), step * residual
     return sums
+
+
+@kernel
+def _cuts_below(cuts: int, bin_number: int) -> np.uint64:
+    """Unsigned, which spares numba its test for a negative index."""
+    return np.uint64(count_bits(cuts & ((1 << bin_number) - 1)))
+
+
+@kernel
+def _sort_sample(
+    places: NDArray[np.int16], width: int, dice: Bytes, below: float, into: NDArray[np.uint32]
+) -> Integers:
+    """Lists the rows whose first die is low, by their place in the tree, and returns where each place starts."""
+    starts, drawn, count = np.zeros(width + 2, np.int64), np.empty(len(places), np.uint32), 0
+    for row in range(len(places)):
+        drawn[count] = row
+        count += dice[row, 0] < below
+    for patient in drawn[:count]:
+        starts[np.uint32(places[patient] + 2)] += 1
+    for place in range(width):
+        starts[place + 2] += starts[place + 1]
+    for patient in drawn[:count]:
+        cursor = np.uint32(places[patient] + 1)
+        into[np.uint64(starts[cursor])] = patient
+        starts[cursor] += 1
+    return starts
