@@ -34,9 +34,7 @@ def _options(
 
 
 def main() -> None:
-    # Imports make half a million objects and no garbage. Searching them again and again, and at exit, is wasted.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # or the last search for garbage would take longer than many a command's work
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so that clean-up runs
     warnings.formatwarning = lambda message, *where, **rest: f"Note: {message}\n"
     try:

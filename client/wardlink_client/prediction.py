@@ -17,8 +17,6 @@ from wardlink_common.imaging.terms import scanned_term
 from wardlink_common.model_file import Model
 from wardlink_common.terms import study_terms
 
-ROWS_AT_ONCE = 20_000
-
 
 class PredictionWarning(UserWarning):
     """The result is usable, but something about it needs saying."""
@@ -39,8 +37,7 @@ class Predictor:
         study, fitted, rows = self.model.study, self.model.fitted, self._rows(table)
         for what, count in rows.tallies.items():
             warnings.warn(f"{what} ({count}).", PredictionWarning, stacklevel=2)
-        batches = np.array_split(rows.terms, len(rows.ids) // ROWS_AT_ONCE + 1)
-        scores = np.hstack([fitted.ensemble.learner_scores(batch) for batch in batches])
+        scores = fitted.ensemble.learner_scores(rows.terms)
         for scan in study.images.scans() if study.images else ():
             if scan.required:
                 scores[:, rows.terms[:, scanned_term(study_terms(study), scan)] == 0] = np.nan

@@ -20,8 +20,6 @@ from wardlink_common.questions.testing import Trial
 from wardlink_common.study import Study
 from wardlink_common.subgroups import declared_subgroups
 
-ROWS_AT_ONCE = 20_000
-
 
 class Seat(NamedTuple):
     """What all the workspaces of one site in one study have in common."""
@@ -127,11 +125,7 @@ class Workspace:
         ensemble = contender.ensemble
 
         def compute() -> Floats:
-            if contender.out_of_fold:
-                scores = self.out_of_fold(ensemble)
-            else:
-                batches = np.array_split(self.cohort.terms, len(self.everyone) // ROWS_AT_ONCE + 1)
-                scores = np.hstack([ensemble.learner_scores(batch) for batch in batches])
+            scores = self.out_of_fold(ensemble) if contender.out_of_fold else ensemble.learner_scores(self.cohort.terms)
             return np.vstack([scores, ensemble.weights @ scores])
 
         if not len(self.everyone):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wardlink_client.answers.counting import commonest_weight, counts_between, power_sums
 from wardlink_client.answers.registry import answers
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats
@@ -29,22 +30,9 @@ def _unlike_commonest(question: ColumnQuestion, site: Workspace) -> Floats:
 
     def compute() -> Floats:
         terms, weights = patients.terms, _weights(question, site)
-        ordered = np.sort(terms, axis=0)
-        each = weights[:, None] if np.all(weights == 1) else weights[np.argsort(terms, axis=0)]
-        so_far = np.cumsum(each, axis=0)
-        starts_run = np.ones(ordered.shape, np.bool_)
-        starts_run[1:] = ordered[1:] != ordered[:-1]
-        run_so_far = so_far - np.maximum.accumulate((so_far - each) * starts_run, axis=0)
-        commonest = (run_so_far * ~np.isnan(ordered)).max(axis=0, initial=0)
-        return np.asarray(weights @ ~np.isnan(terms) - commonest)
+        return np.asarray(weights @ ~np.isnan(terms) - commonest_weight(terms, weights))
 
     return site.cache.get((patients, "unlike commonest"), compute)
-
-
-def _power_sums(values: Floats, weights: Floats) -> Floats:
-    measured = ~np.isnan(values)
-    known = np.where(measured, values, 0)
-    return np.stack([weights @ measured, weights @ known, weights @ known**2])
 
 
 def _clipped(question: Moments, site: Workspace) -> Floats:
@@ -62,37 +50,34 @@ def census(question: Census, site: Workspace) -> Floats:
 @answers(Magnitudes)
 def magnitudes(question: Magnitudes, site: Workspace) -> Floats:
     values = np.abs(site.patients(question.rows).terms[:, question.columns])
-    return _power_sums(np.log2(np.where(values > 0, values, np.nan)), _weights(question, site))
+    return power_sums(np.log2(np.where(values > 0, values, np.nan)), _weights(question, site))
 
 
 @answers(Moments)
 def moments(question: Moments, site: Workspace) -> Floats:
     values, weights = _clipped(question, site), _weights(question, site)
-    return np.vstack([_power_sums(values, weights), weights @ (np.abs(values) == 1)])
+    return np.vstack([power_sums(values, weights), weights @ (np.abs(values) == 1)])
 
 
 @answers(FoldMoments)
 def fold_moments(question: FoldMoments, site: Workspace) -> Floats:
     values, weights = _clipped(question, site), _weights(question, site)
     unusual = _unlike_commonest(question, site)[question.columns]
-    return np.vstack([_power_sums(values, weights), weights @ (values > 0), unusual])
+    return np.vstack([power_sums(values, weights), weights @ (values > 0), unusual])
 
 
 @answers(ScaleProfile)
 def scale_profile(question: ScaleProfile, site: Workspace) -> Floats:
     values, weights = site.patients(question.rows).terms[:, question.columns], _weights(question, site)
     doublings = np.log2(np.where(values > 0, values, np.nan) / question.centre)
-    positive, total, _ = _power_sums(np.clip(doublings / DOUBLINGS, -1, 1), weights)
+    positive, total, _ = power_sums(np.clip(doublings / DOUBLINGS, -1, 1), weights)
     return np.stack([positive, total, weights @ (doublings > 0), _unlike_commonest(question, site)[question.columns]])
 
 
 @answers(Histogram)
 def histogram(question: Histogram, site: Workspace) -> Floats:
     values = site.patients(question.rows).design(question.preprocessing)[:, question.columns]
-    columns, cells = question.layout().shape
-    cell = np.searchsorted(HISTOGRAM_EDGES[1:-1], values) + cells * np.arange(columns)
-    counts = np.bincount(cell.ravel(), np.repeat(_weights(question, site), columns), columns * cells)
-    return counts.reshape(columns, cells).astype(np.float64)
+    return counts_between(values, HISTOGRAM_EDGES[1:-1], _weights(question, site))
 
 
 @answers(FlagOverlap)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wardlink_client.answers.counting import counts_between, power_sums
 from wardlink_client.answers.registry import answers
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Flags, Floats
@@ -19,18 +20,13 @@ def profile(question: Profile, site: Workspace) -> Floats:
         had_event = np.bincount(patients.patient, patients.outcomes.event_by_horizon)[patients.patient] > 0
         weights = weights * (had_event == question.had_event)
     values = np.clip((patients.terms[:, window.columns] - window.centre) / window.reach, -1, 1)
-    known = np.nan_to_num(values)
-    return np.concatenate([[weights.sum()], weights @ ~np.isnan(values), weights @ known, weights @ known**2])
+    return np.append(weights.sum(), power_sums(values, weights))
 
 
 @answers(RangeCounts)
 def range_counts(question: RangeCounts, site: Workspace) -> Floats:
     patients = site.patients(question.rows)
-    weights, values = site.cohort.row_weights[patients.index], patients.terms[:, question.columns].T
-    counts = np.zeros((len(values), question.edges.shape[1] + 1))
-    for row, (column, edges) in enumerate(zip(values, question.edges, strict=True)):
-        counts[row] = np.bincount(np.searchsorted(edges, column), weights * ~np.isnan(column), len(edges) + 1)
-    return counts
+    return counts_between(patients.terms[:, question.columns], question.edges, site.cohort.row_weights[patients.index])
 
 
 @answers(SubgroupSurvival)

@@ -5,30 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from wardlink_client.answers.registry import answers
-from wardlink_client.cache import Cache
-from wardlink_client.patients import Patients
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats, Integers
-from wardlink_common.ensemble.model import Ensemble
+from wardlink_common.ensemble.model import ROWS_AT_ONCE, Ensemble
 from wardlink_common.losses.ranking import concordance
+from wardlink_common.models.scoring import Batch
 from wardlink_common.questions.explanation import LARGEST_CHANGE, ImposedRisk, ScoreLinks, Shuffled
 
 CELLS_AT_ONCE = 2_000_000
-ROWS_AT_ONCE = 8_000
 Change = tuple[Integers, Floats]
 """Some terms, and their new values: (rows, terms), or one value a term."""
-
-
-class _Altered(Patients):
-    """Patients with other values than their own. Nothing that is worked out for them enters the site's cache."""
-
-    def __init__(self, site: Workspace, index: Integers, terms: Floats) -> None:
-        super().__init__(site.cohort, index, Cache())
-        self._terms = terms
-
-    @property
-    def terms(self) -> Floats:
-        return self._terms
 
 
 def _scores_after(site: Workspace, ensemble: Ensemble, index: Integers, changes: Sequence[Change]) -> Floats:
@@ -42,8 +28,7 @@ def _scores_after(site: Workspace, ensemble: Ensemble, index: Integers, changes:
             copies = np.tile(site.cohort.terms[index[inside]], (len(batch), 1, 1))
             for copy, (columns, values) in zip(copies, batch, strict=True):
                 copy[:, columns] = values[inside] if values.ndim == 2 else values
-            altered = _Altered(site, np.tile(index[inside], len(batch)), copies.reshape(-1, width))
-            found = ensemble.weights @ ensemble.fold_scores(fold, altered.scores)
+            found = ensemble.weights @ ensemble.fold_scores(fold, Batch(copies.reshape(-1, width)).scores)
             scores[start : start + at_once, inside] = found.reshape(len(batch), -1)
     return scores
 

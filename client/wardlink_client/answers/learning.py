@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wardlink_client.answers.counting import counts_between
 from wardlink_client.answers.registry import answers
 from wardlink_client.workspace import Workspace
 from wardlink_common.arrays import Floats
@@ -32,10 +33,8 @@ def cluster_sums(question: ClusterSums, site: Workspace) -> Floats:
 def outcome_histogram(question: OutcomeHistogram, site: Workspace) -> Floats:
     patients = site.patients(question.rows)
     design, outcomes = patients.design(question.preprocessing), patients.outcomes
-    shape = kinds, columns, cells = question.layout().shape
     kind = outcomes.event_by_horizon + 2 * outcomes.lost
-    cell = (kind[:, None] * columns + np.arange(columns)) * cells + np.searchsorted(question.edges, design)
-    return np.bincount(cell[~np.isnan(design)], minlength=kinds * columns * cells).reshape(shape).astype(np.float64)
+    return np.stack([counts_between(design, question.edges, 1.0 * (kind == number)) for number in range(3)])
 
 
 @answers(ColumnProducts)

@@ -12,7 +12,6 @@ from wardlink_common.terms import study_terms
 
 MOST_PARTS = 100
 CELLS_AT_ONCE = 2_000_000
-ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Parts:
 
     def batch_size(self, mixtures_each: int) -> int:
         """How many patients' mixtures to score at once."""
-        return max(min(ROWS_AT_ONCE, CELLS_AT_ONCE // len(self.of_term)) // mixtures_each, 1)
+        return max(CELLS_AT_ONCE // len(self.of_term) // mixtures_each, 1)
 
     def scores(self, kept: Flags, own: Floats, others: Floats) -> Floats:
         """(patients, mixtures). `kept` is (mixtures, parts), and `others` is one row, or one for each mixture."""

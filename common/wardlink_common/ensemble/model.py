@@ -5,12 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from wardlink_common.arrays import Floats, FloatsField
+from wardlink_common.cores import side_by_side, usable_cores
 from wardlink_common.losses.binary import expit
 from wardlink_common.models.base import FoldModel
 from wardlink_common.models.scoring import Batch
 from wardlink_common.records import Record, Shared
 
 ScoresOf = Callable[[FoldModel], Floats]
+ROWS_AT_ONCE = 4_000
+"""Many more would fall out of the processor's cache."""
 
 
 class RankProbit(Record):
@@ -58,6 +61,10 @@ class Ensemble(Shared):
 
     def learner_scores(self, terms: Floats) -> Floats:
         """(learners, patients) for new patients. Averaging the folds' models also averages their noise."""
+        batches = np.array_split(terms, len(terms) // ROWS_AT_ONCE + 1)
+        return np.hstack(side_by_side(self._batch_scores, batches, usable_cores()))
+
+    def _batch_scores(self, terms: Floats) -> Floats:
         batch = Batch(terms)
         return np.stack([member.mean_score(batch.scores) for member in self.members])
 

@@ -41,4 +41,6 @@ class Fourier(Linear):
         return self.columns + len(self.phases) + 1
 
     def inputs(self, design: Singles) -> Singles:
-        return np.hstack([design, np.cos(design @ self.directions + self.phases)])
+        angles = design @ self.directions
+        angles += self.phases
+        return np.hstack([design, np.cos(angles, out=angles)])

@@ -5,6 +5,9 @@ import numpy as np
 from wardlink_common.arrays import Floats, FloatsField, IntegersField, Singles
 from wardlink_common.records import Record, Shared
 
+_CELLS_AT_ONCE = 64_000
+"""So that a block of rows stays in the processor's cache through all the steps."""
+
 
 class Step(Record):
     def apply(self, matrix: Floats) -> Floats:
@@ -57,7 +60,9 @@ class Standardise(Step):
     limit: float
 
     def apply(self, matrix: Floats) -> Floats:
-        return np.clip((matrix - self.centre) / self.scale, -self.limit, self.limit)
+        scaled = matrix - self.centre
+        scaled /= self.scale
+        return scaled.clip(-self.limit, self.limit, out=scaled)
 
     @property
     def width(self) -> int:
@@ -81,7 +86,10 @@ class Preprocessing(Shared):
 
     def design(self, terms: Floats) -> Singles:
         """The learners' input. Single precision halves the time and is far finer than the noise."""
-        return np.ascontiguousarray(self.apply(terms), np.float32)
+        design, rows = np.empty((len(terms), self.width), np.float32), max(_CELLS_AT_ONCE // max(self.width, 1), 256)
+        for first in range(0, len(terms), rows):
+            design[first : first + rows] = self.apply(terms[first : first + rows])
+        return design
 
     @property
     def width(self) -> int:
