@@ -7,8 +7,9 @@ from pathlib import Path
 
 from wardlink_client.station.dossier import Approval, Dossier, today
 from wardlink_client.station.overlap import Trace, remember, small_differences, trace_cohort
+from wardlink_client.station.reading import read_table_for
 from wardlink_client.station.sheet import sheet
-from wardlink_client.station.snapshot import read_snapshot, read_table_for, stamp_scans
+from wardlink_client.station.snapshot import read_snapshot, stamp_scans
 from wardlink_common.enrolment.stored import OWNER_ONLY
 from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically

@@ -9,7 +9,7 @@ from pathlib import Path
 from wardlink_client.flower.agent import connection_problem
 from wardlink_client.station.dossier import Dossier
 from wardlink_client.station.home import SiteHome
-from wardlink_client.station.snapshot import read_table_for
+from wardlink_client.station.reading import read_table_for
 from wardlink_common.devices import gpu_present, using_device
 from wardlink_common.errors import WardlinkError
 from wardlink_common.study import Study, load_study

@@ -1,7 +1,6 @@
 """Absolute risk: one baseline for all sites, and so for a new hospital too, fitted to out-of-fold scores."""
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
 from wardlink_common.arrays import Floats
 from wardlink_common.ensemble.life_table import Periods
@@ -39,6 +38,8 @@ async def fit_risk_curve(federation: Federation, rows: Rows, ensemble: Ensemble,
 
 def _newton_step(gradient: Floats, information: Floats, lowest: Floats) -> Floats:
     """No step is above 1, and no curvature below the noise's, so that a tiny cohort cannot diverge."""
+    from scipy.optimize import lsq_linear  # slow to import, and most sites never need it
+
     curvatures, axes = np.linalg.eigh(information)
     roots = np.sqrt(np.maximum(curvatures, 2))
     return np.asarray(lsq_linear(roots[:, None] * axes.T, -(axes.T @ gradient) / roots, (lowest, 1), "bvls").x)

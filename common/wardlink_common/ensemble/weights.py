@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
 
 from wardlink_common.arrays import Floats
 from wardlink_common.study.learners import WeightRule
@@ -39,6 +38,8 @@ def solve_weights(sums: Floats, learners: int) -> Weighting:
 
 def _least_squares(covariance: Floats) -> Floats:
     """Non-negative least squares of the last variable on the others, with an intercept, scaled to sum to one."""
+    from scipy.optimize import nnls  # slow to import, and most sites never need it
+
     learners = len(covariance) - 1
     root = np.linalg.cholesky(covariance[:-1, :-1] + 1e-4 * np.eye(learners))
     weights = nnls(root.T, np.linalg.solve(root, covariance[:-1, -1]))[0]
