@@ -1,14 +1,14 @@
 """Checks that a researcher's own learner is fit to join the ensemble."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from wardlink_common.ensemble.members import fit_member, prepare_training
 from wardlink_common.ensemble.model import Ensemble, Member
 from wardlink_common.errors import WardlinkError
-from wardlink_common.federation import Reply, drive
+from wardlink_common.federation import Federation
 from wardlink_common.learners.training import Learner
 from wardlink_common.losses.ranking import concordance
 from wardlink_common.policy import FOLDS, Policy
@@ -17,7 +17,8 @@ from wardlink_common.protocol.wire import pack, unpack
 from wardlink_common.questions.base import Question, Rows
 from wardlink_common.records import Record, flatten_record
 from wardlink_common.study import load_study
-from wardlink_server.run import open_federation
+from wardlink_server.run import run_study
+from wardlink_server.task import Facts
 from wardlink_simulations.direct_link import DirectLink
 from wardlink_simulations.michigan import michigan_cohort
 from wardlink_simulations.sites import simulated_sites
@@ -34,25 +35,14 @@ def check_learner(learner: Learner, kind: Literal["survival", "binary"] = "survi
     table = generated.table.assign(site=generated.table.id % 3)
     *sites, unseen = simulated_sites(study, table, "site", Policy(), seed=0)
 
+    async def task(federation: Federation, facts: Facts) -> Member:
+        survey = await survey_terms(federation, Rows(sites=federation.sites))
+        rows = [Rows(sites=federation.sites, fold=fold) for fold in range(FOLDS)]
+        folds = await federation.gather(prepare_training(federation, own, survey, survey.usable) for own in rows)
+        return await fit_member("checked", learner, folds)
+
     def fit() -> Member:
-        link, rounds = DirectLink(sites), 0
-        federation = open_federation(study, link.greet(), seed=0)
-
-        async def job() -> Member:
-            survey = await survey_terms(federation, Rows(sites=federation.sites))
-            rows = [Rows(sites=federation.sites, fold=fold) for fold in range(FOLDS)]
-            folds = await federation.gather(prepare_training(federation, own, survey, survey.usable) for own in rows)
-            return await fit_member("checked", learner, folds)
-
-        def ask(questions: Sequence[Question]) -> Sequence[Reply]:
-            nonlocal rounds
-            rounds += 1
-            _require(rounds <= MOST_ROUNDS, f"takes more than {MOST_ROUNDS} rounds")
-            for question in questions:
-                _require_built_in(question)
-            return link.ask(questions)
-
-        return drive(job(), ask)
+        return cast(Member, run_study(study, DirectLink(sites), 0, _check_round, task))
 
     member = fit()
     _require_built_in(member)
@@ -63,6 +53,12 @@ def check_learner(learner: Learner, kind: Literal["survival", "binary"] = "survi
     found = concordance(unseen.cohort.time, unseen.cohort.event, scores)
     _require(found >= LEAST_CONCORDANCE, f"scores a C of {found:.2f} on an easy cohort; higher must mean worse")
     return found
+
+
+def _check_round(number: int, questions: Sequence[Question]) -> None:
+    _require(number <= MOST_ROUNDS, f"takes more than {MOST_ROUNDS} rounds")
+    for question in questions:
+        _require_built_in(question)
 
 
 def _require(holds: bool, otherwise: str) -> None:
