@@ -17,6 +17,7 @@ from scans import as_image, textured, textured_images
 from wardlink import WardlinkError, extract_features
 from wardlink.cli import app
 from wardlink_client.radiomics.diameters import diameters
+from wardlink_client.radiomics.parameters import from_parameters, read_parameters
 from wardlink_client.radiomics.pool import Pool
 from wardlink_client.radiomics.preparation import equalise
 from wardlink_common.study.extraction import Extraction
@@ -80,6 +81,32 @@ def test_values_that_are_not_numbers():
 def test_what_cannot_be_done_is_refused_by_name(options, cause):
     with pytest.raises(WardlinkError, match=cause):
         extract_features(*textured_images(), **options)
+
+
+def settings_in(tmp_path, text):
+    (tmp_path / "p.yaml").write_text(text)
+    return from_parameters(read_parameters(tmp_path / "p.yaml"), 3)
+
+
+def test_a_leading_zero_does_not_make_a_number_octal(tmp_path):
+    settings = settings_in(tmp_path, "setting: {binWidth: 025, label: 010, resegmentRange: [-0100, .5], preCrop: true}")
+    assert (settings.bin_width, settings.label, settings.keep, settings.crop) == (25, 10, (-100, 0.5), True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("setting: {binWidth: 2:30}", "'2:30'"),
+        ("setting: {binWidth: 2021-13-45}", "not valid YAML"),
+        ("setting: {binWidth: yes}", "'binWidth' needs a value"),
+        ("setting: {interpolator: true}", "'interpolator' needs a value"),
+        ("setting: {normalize: true, removeOutliers: 0}", "removeOutliers: .*greater than 0"),
+        ("featureClass: {glcm: false}", "Delete it"),
+    ],
+)
+def test_a_slip_in_a_parameter_file_is_not_taken_for_a_setting(tmp_path, text, cause):
+    with pytest.raises(WardlinkError, match=cause):
+        settings_in(tmp_path, text)
 
 
 def test_a_window_hides_metal_outside_the_region():

@@ -25,6 +25,13 @@ _RENAMED = {
     "resegmentShape": "shape_of_kept",
     "voxelArrayShift": "energy_shift",
 }
+_NAMED_IN_ERRORS = {
+    "clip_deviations": "removeOutliers",
+    "features": "featureClass",
+    "filters": "imageType",
+    "normalise": "normalizeScale",
+    "sigmas": "sigma",
+}
 # The values that each setting may have, and ours for them.
 _CHOICES: dict[str, dict[Any, Any]] = {
     "interpolator": {"sitkBSpline": "bspline", "sitkLinear": "linear", "sitkNearestNeighbor": "nearest"}
@@ -45,6 +52,7 @@ _ONLY = {
 }
 _WITHOUT_EFFECT = ("additionalInfo", "correctMask", "geometryTolerance")  # on the value of any feature
 _KNOWN = [*_RENAMED, *_CHOICES, *_ONLY, *_WITHOUT_EFFECT, "minimumROISize", "normalizeScale", "removeOutliers", "sigma"]
+_SWITCHES = ("additionalInfo", "correctMask", "force2D", "normalize", "preCrop", "resegmentShape", "symmetricalGLCM")
 _IMAGE_TYPES = ["Original", "Wavelet", "LoG", "Square", "SquareRoot", "Logarithm", "Exponential"]
 _OWN_SETTINGS = {"LoG": ("sigma",), "Wavelet": ("wavelet", "level", "start_level")}
 
@@ -57,12 +65,17 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# PyRadiomics reads YAML 1.2, in which 025 is 25. PyYAML would make it 21, and 2:30 would be 150.
+_Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+_Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: float(node.value))
+
+
 def read_parameters(path: Path) -> Mapping[str, Any]:
     """YAML or JSON."""
     text = read_settings(path)
     try:
         parameters = yaml.load(text.replace("\t", " ") if text.lstrip().startswith("{") else text, _Loader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise StudyError(f"{path} is not valid YAML or JSON: {error}") from error
     if not isinstance(parameters, Mapping):
         raise StudyError(f"{path} is not a PyRadiomics parameter file: it has no setting, imageType or featureClass.")
@@ -78,7 +91,7 @@ def from_parameters(parameters: Mapping[str, Any], dimensions: int, source: str 
     try:
         return parse_section(Extraction, fields, source)
     except StudyError as error:
-        theirs = {ours: name for name, ours in _RENAMED.items()} | {"sigmas": "sigma", "features": "featureClass"}
+        theirs = {ours: name for name, ours in _RENAMED.items()} | _NAMED_IN_ERRORS
         message = re.sub(r"\w+", lambda word: theirs.get(word[0], word[0]), str(error).removeprefix(source))
         raise StudyError(source + message) from error
 
@@ -103,6 +116,8 @@ def _fields(parameters: Mapping[str, Any], dimensions: int) -> dict[str, Any]:
         given["resampledPixelSpacing"] = None  # PyRadiomics then does not resample
     given = {key: value for key, value in given.items() if value is not None}
     for key, value in given.items():
+        if isinstance(value, bool) and key not in _SWITCHES:  # it would count as 0 or 1
+            raise ValueError(f"'{key}' needs a value, not true or false.")
         allowed = [_ONLY[key]] if key in _ONLY else list(_CHOICES.get(key, [value]))
         if value not in allowed:
             raise ValueError(f"'{key}' may not be {value!r}. Supported: {', '.join(map(repr, allowed))}.")
@@ -136,5 +151,8 @@ def _features(listed: Any, dimensions: int, by_slice: bool) -> dict[str, Any]:
     classes = _table(listed, "featureClass", [*SHAPE_CLASS.values(), *INTENSITY_CLASSES])
     if by_slice and "shape2D" in classes:
         raise ValueError("'shape2D' is not supported for 3D images. Save the slice as a 2D image.")
+    for kind, names in classes.items():
+        if not isinstance(names, list | tuple | None):
+            raise ValueError(f"'{kind}' needs a list of features, or nothing for all. Delete it to leave them out.")
     possible = (SHAPE_CLASS[dimensions], *INTENSITY_CLASSES)
     return {kind: classes.get(kind) or () for kind in possible if kind in classes or not classes}
