@@ -113,6 +113,13 @@ def test_sixteen_bits_jpeg_and_colour(tmp_path):
         read_image(tmp_path / "photo.png")
 
 
+@pytest.mark.parametrize(("name", "channels"), [("x.png", 2), ("x.png", 3), ("x.tif", 3)])
+def test_several_channels_of_sixteen_bits_are_not_cut_to_eight(tmp_path, name, channels):
+    sitk.WriteImage(sitk.GetImageFromArray(np.dstack([VOLUME[0]] * channels), isVector=True), tmp_path / name)
+    with pytest.raises(DataError, match="plain grey"):
+        read_image(tmp_path / name)
+
+
 @pytest.mark.parametrize("axis", [0, 1, 2])
 def test_a_volume_of_one_slice_is_a_2d_image(axis):
     assert np.array_equal(pixels(as_image(np.expand_dims(GREY, axis))), GREY)
@@ -146,6 +153,11 @@ def test_a_missing_or_foreign_file_is_named(tmp_path, name):
     (tmp_path / name).write_text("no image\n" * 50)
     with pytest.raises(DataError, match=name):
         read_image(tmp_path / name)
+
+
+def test_a_path_that_the_system_refuses(tmp_path):
+    with pytest.raises(DataError, match="too long"):
+        read_image(tmp_path / ("x" * 300))
 
 
 def rounded(mask):

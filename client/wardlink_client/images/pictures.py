@@ -18,6 +18,8 @@ def read_picture(path: Path, labels: bool) -> NDArray[Any]:
         with Image.open(path) as file:
             if file.format == "TIFF" and getattr(file, "n_frames", 1) > 1:
                 raise DataError(f"{path} holds several pages and no slice spacing. Save it as NIfTI or NRRD.")
+            if len(file.getbands()) > 1 and ";16" in str(file.tile):  # Pillow would keep only the upper 8 bits
+                raise DataError(f"{path} has several channels of 16 bits. Save it as a plain grey picture.")
             # Pillow inverts such a TIFF itself only up to 8 bits.
             negative = file.mode.startswith("I;16") and file.getexif().get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO
             picture = ImageOps.exif_transpose(file)

@@ -64,9 +64,16 @@ def load(source: ImageSource, labels: bool) -> sitk.Image:
     return plain
 
 
+def check_present(path: Path) -> None:
+    try:
+        path.stat()
+    except OSError as error:
+        cause = "there is no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror
+        raise DataError(f"Cannot read {path}: {cause}.") from error
+
+
 def _read_file(path: Path, labels: bool) -> sitk.Image:
-    if not path.exists():
-        raise DataError(f"Cannot read {path}: there is no such file or folder.")
+    check_present(path)
     name = path.name.lower() if path.is_file() else ""
     for reader, endings in _VOLUMES.items():
         if name.endswith(endings):
