@@ -146,6 +146,17 @@ def test_a_mistake_in_the_set_up_stops_the_site():
         through_manifest({"id": ["other"], "path": xray(9), "hours": 0}, study())
 
 
+def test_a_missing_file_is_not_called_undated():
+    with pytest.warns(ScanWarning, match="no such file"):
+        assert load_rows(patients(xray="moved.dcm"), study(), "Site").tallies["xray: unreadable"] == 1
+
+
+def test_one_bad_scan_is_one_failure_however_many_rows_share_it():
+    with pytest.warns(ScanWarning, match="lists 1 problem"):
+        rows = load_rows(patients(id=["p0"] * 10, xray="absent.png"), study(timed=False), "Site")
+    assert not rows.terms[:, -1].any()
+
+
 def test_the_cache_resumes_and_follows_content_and_settings(monkeypatch):
     measured, measure = [], scan_terms.measure_xray
 

@@ -177,6 +177,7 @@ def test_staff_can_replace_or_reject_flagged_lungs_and_lobes_are_never_guessed(t
     assert rows.tallies["ct: implausible lungs"] == rows.tallies["ct: rejected by staff"] == 1
     assert rows.tallies["ct: no lobes, so the lobe features are missing"] == 2
     assert len(list(tmp_path.glob("cache/review/*/overlay.png"))) == 1
+    assert not any(file.stat().st_mode & 0o077 for file in tmp_path.glob("cache/**/*.*"))
 
 
 @pytest.mark.parametrize(

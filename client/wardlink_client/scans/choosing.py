@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from wardlink_client.images.dicom_files import DicomFacts, dicom_facts
+from wardlink_client.images.reading import check_present
 from wardlink_client.scans.listing import Listed
 from wardlink_common.errors import DataError
 from wardlink_common.study.images import Scan, Xray
@@ -67,6 +68,7 @@ class Chooser:
         if math.isfinite(prediction_time):
             age = prediction_time - self._taken(listed, start, start + prediction_time)
             if math.isnan(age):
+                check_present(listed.path)  # its header may be what gives the time
                 return UNDATED, age
             if not -_SECOND / 2 < age < (self._scan.window_hours or math.inf) / 24 + _SECOND / 2:
                 return OUTSIDE, age

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from PIL.Image import Resampling, fromarray
 
 from wardlink_client.images import read_image, read_mask
-from wardlink_client.scans.store import Measured
+from wardlink_client.scans.store import PRIVATE, Measured
 from wardlink_common.errors import DataError
 from wardlink_common.study.images import Ct, Xray
 
@@ -61,6 +61,6 @@ def measure_ct(ct: Ct, files: Mapping[str, Path], lungmask_weights: Path | None,
         # Wavelet bands follow the stored axes, which differ between DICOM and NIfTI. Clear lungs give missing values.
         values += extract(sitk.DICOMOrient(image, "LPS"), found.opacities, ct.extraction).values()
     if found.flags:
-        found.save(review)
+        found.save(review, PRIVATE)
         remarks[IMPLAUSIBLE] = f"{' '.join(found.flags)} The masks and an overlay are in {review}."
     return Measured(values, remarks)

@@ -55,7 +55,7 @@ class _Modality:
         settings = scan.model_dump_json(exclude={"required", "window_hours"})
         self._store = FeatureStore(folder, f"{settings} {rows.images.lungmask_weights is None}")
         self._measured = cache(self._measure)  # a patient's rows often share a scan
-        self._failures: list[str] = []
+        self._failures: dict[tuple[str, Path], str] = {}
 
     def features(self, listed: list[list[Listed]]) -> tuple[Floats, Flags]:
         values = np.full((len(listed), sum(map(len, self._scan.feature_groups().values()))), np.nan)
@@ -66,7 +66,8 @@ class _Modality:
             if (row + 1) % LOG_EVERY == 0:
                 log.info("%s: %s features for %d of %d rows.", self._rows.label, self._scan.name, row + 1, len(listed))
         if len(self._failures) >= MANY_FAILURES and not scanned.any():
-            raise DataError(f"{self._rows.label}: no {self._scan.name} can be used. For example, {self._failures[0]}")
+            first = next(iter(self._failures.values()))
+            raise DataError(f"{self._rows.label}: no {self._scan.name} can be used. For example, {first}")
         return np.where(np.isinf(values), np.nan, values), scanned
 
     def _of_row(self, row: int, scans: list[Listed]) -> Floats | None:
@@ -78,7 +79,7 @@ class _Modality:
         def set_aside(listed: Listed, kind: str, cause: str) -> None:
             if kind in (UNREADABLE, UNDATED):
                 note(listed, kind, cause)
-                self._failures.append(f"{listed.path}: {kind}. {cause}")
+                self._failures[rows.ids[row], listed.path] = f"{listed.path}: {kind}. {cause}"
             else:
                 passed_over.append(kind)
 

@@ -72,12 +72,12 @@ class Segmented:
         """A PNG file."""
         return overlay_png(self._scan.hu, self._scan.spacing, self._lungs, self._lobes, self._opacities)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, mode: int = 0o666) -> None:
         masks = [None if mask is None else _nifti(mask) for mask in (self.lungs, self.opacities, self.lobes)]
         values = ("" if math.isnan(value) else str(value) for value in self.burden.values())
         table = f"{','.join(self.burden)}\n{','.join(values)}\n".encode()
         contents = zip(OUTPUT_FILES, [*masks, self.overlay(), table], strict=True)
-        write_atomically({folder / name: content for name, content in contents if content is not None})
+        write_atomically({folder / name: content for name, content in contents if content is not None}, mode)
 
 
 def _nifti(mask: sitk.Image) -> bytes:
