@@ -76,6 +76,11 @@ def test_lobes_are_never_guessed(phantom):
         segment_ct(phantom.ct, Segmentation(lobes="masks", lobe_numbering="wardlink"))
 
 
+def test_one_of_two_prediction_models_is_not_chosen_silently(phantom):
+    with pytest.raises(wardlink.WardlinkError, match="several prediction models"):
+        wardlink.segment(phantom.ct, model=["a.wardlink", "b.wardlink"])
+
+
 def test_staff_can_replace_the_lungs(phantom):
     truth = voxels(phantom.lungs)
     for mask in (phantom.lungs, on_grid_of(phantom.ct, (truth > 0).astype(np.uint8) * 255)):

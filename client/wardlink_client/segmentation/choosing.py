@@ -19,6 +19,8 @@ _KEYS = {
 def choose_method(models: list[Path], supplied: Supplied, numbering: Numbering | None) -> Segmentation:
     """What is given for lobes or for opacities replaces what a prediction model's study pins."""
     pinned, given = Segmentation(), list[dict[str, Any]]()
+    if sum(path.suffix.lower() == ".wardlink" for path in models) > 1:
+        raise WardlinkError("There are several prediction models. Give the one whose study's method is wanted.")
     for path in models:
         if path.suffix.lower() == ".wardlink":
             pinned = _method_of_model(path)
