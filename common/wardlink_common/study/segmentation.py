@@ -55,7 +55,7 @@ Weights = Annotated[bytes, PlainValidator(_read_weights), PlainSerializer(_write
 
 
 class Segmentation(Section):
-    """The lungs are always found by the classical method, unless a site's staff replace them."""
+    """Lungs are found by the classical method, unless a lung mask, lobe masks or lungmask give them."""
 
     opacities: Literal["threshold", "masks", "network"] = "threshold"
     opacity_weights: Weights | None = Field(default=None, repr=False)
