@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
@@ -185,3 +186,35 @@ def test_text_that_looks_odd_keeps_its_encoding(tmp_path, encoding, cell, rows):
 def test_an_accent_at_the_end_of_a_large_file(tmp_path, encoding):
     (tmp_path / "t.csv").write_text("id,name\n" + "1,plain and simple\n" * 600_000 + "2,Müller\n", encoding)
     assert read_table(tmp_path / "t.csv", "t").column("name").strings()[-1] == "Müller"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("title", ["# Ward 4", "€ by ward", "Converted from encoding: cp1252"])
+def test_a_title_does_not_decide_the_encoding(tmp_path, encoding, title):
+    (tmp_path / "t.csv").write_text(f"{title}\n{CSV}", encoding)
+    assert read(tmp_path / "t.csv").digest == read(TABLE).digest
+
+
+@pytest.mark.parametrize(("mark", "encoding"), [("", "utf-16-le"), ("\ufeff", "utf-16-le"), ("", "cp850")])
+def test_a_stated_encoding_is_used(tmp_path, mark, encoding):
+    (tmp_path / "t.csv").write_text(f'{mark}"name","id"\nMüller,1\n', encoding)
+    assert read_table(tmp_path / "t.csv", "t", Format(encoding=encoding)).column("name").strings() == ("Müller",)
+
+
+def test_utf16_without_its_mark_names_the_setting(tmp_path):
+    (tmp_path / "t.csv").write_text(CSV, "utf-16-le")
+    with pytest.raises(DataError, match="give its 'encoding'"):
+        read(tmp_path / "t.csv")
+
+
+def test_a_workbook_with_damaged_compression_is_named(tmp_path):
+    with_notes_sheet(path := tmp_path / "t.xlsx")
+    name = b"xl/workbook.xml"
+    path.write_bytes(re.sub(name + b".", name + b"\xff", path.read_bytes(), count=1, flags=re.DOTALL))
+    with pytest.raises(DataError, match="damaged"):
+        read(path)
+
+
+def test_a_duration_is_not_taken_for_its_count_of_ticks():
+    with pytest.raises(DataError, match=r"column 'time' \(row 2: '\d+ [mun]?s'.*text where a number"):
+        read(TABLE.assign(time=pd.to_timedelta(TABLE.time, unit="D")))

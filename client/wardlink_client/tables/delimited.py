@@ -22,6 +22,7 @@ from wardlink_client.tables.table import Notation, Table
 from wardlink_common.errors import DataError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_TEXT = "cannot be read as text. Save it as 'CSV UTF-8', or give its 'encoding' in a mapping file."
 _HEAD_BYTES = 2**22
 _FILLER = re.compile(r"[\s,;|\x1a]*(```\w*)?\s*")
 
@@ -38,17 +39,18 @@ class _Layout:
 
 
 def to_utf8(content: bytes, encoding: str | None, label: str) -> bytes:
-    # With a sample of one byte, the first encoding that fits wins. Judged by its look, UTF-8's "≥3" passes for cp1252.
-    found = from_bytes(content, steps=1, chunk_size=1, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
-    if found is None or "\0" in str(found):
-        raise DataError(
-            f"{label}: cannot be read as text. Save it as 'CSV UTF-8', or give its 'encoding' in a mapping file."
-        )
-    return str(found).removeprefix("\ufeff").encode()
+    # With no sample to judge, the first encoding that fits wins. Judged by its look, UTF-8's "≥3" passes for cp1252.
+    allowed = [encoding] if encoding else _ENCODINGS
+    found = from_bytes(content, steps=1, chunk_size=0, cp_isolation=allowed, preemptive_behaviour=False).best()
+    if found is None:
+        raise DataError(f"{label}: {_NOT_TEXT}")
+    return str(found).encode()
 
 
 def read_delimited(content: bytes, label: str, stated: Format, wanted: Collection[str]) -> Table:
     """`content` is UTF-8."""
+    if b"\0" in content:
+        raise DataError(f"{label}: {_NOT_TEXT}")
     head = list(islice(io.StringIO(content[:_HEAD_BYTES].decode(errors="ignore"), newline=""), HEAD_ROWS))
     if not "".join(head).strip():
         raise DataError(f"{label}: the file is empty.")

@@ -120,4 +120,6 @@ def _from_series(series: "pd.Series[Any]") -> Cells:
 
 
 def _plain(cells: Cells) -> Cells:
+    if pa.types.is_duration(cells.type):  # a bare count of nanoseconds would pass for days
+        return pc.binary_join_element_wise(cells.cast(pa.string()), cells.type.unit, " ")
     return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells

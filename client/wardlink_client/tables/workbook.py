@@ -3,6 +3,7 @@
 import io
 import warnings
 import zipfile
+import zlib
 from collections.abc import Collection, Iterator
 from datetime import time, timedelta
 from itertools import islice, zip_longest
@@ -27,7 +28,7 @@ def read_workbook(content: bytes, label: str, stated: Format, wanted: Collection
         with warnings.catch_warnings(action="ignore"):  # about styles and other things that are not read
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             rows = list(_rows(_choose_sheet(book.worksheets, label, stated.sheet, wanted)))
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, TypeError, ValueError) as error:
         raise DataError(f"{label}: not an Excel workbook, or a damaged one. Save it as .xlsx or CSV.") from error
     if not rows:
         raise DataError(f"{label}: the sheet is empty.")
