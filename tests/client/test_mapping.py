@@ -101,6 +101,8 @@ def test_an_export_in_its_own_words_gives_the_clean_cohort(tmp_path):
         (250_000, "/mm3", "x10^9/L", (None, None), 250),
         (250, "K/uL", "10*9/L", (None, None), 250),
         (1, "ng/mL", "mcg/L", (None, None), 1),
+        (1, "Mmol/L", "MG/DL", ("glucose",) * 2, 18.016),
+        (1, "ng/ML", "Pg/mL", (None, None), 1000),
         (1, "ukat/L", "IU/L", (None, None), 60),
     ],
 )
@@ -255,3 +257,9 @@ def test_simulated_sites_from_a_mapping_file_and_from_several_tables(tmp_path):
     assert {site.name: site.cohort.ids for site in sites} == {"East": ("b", "c"), "West": ("d",)}
     halves = [tables["p.csv"][:2], tables["p.csv"][2:]]
     assert simulated_sites(study(), halves, "h", ANY_SIZE, 0)[0].cohort.ids == ("a", "c")
+
+
+@pytest.mark.parametrize("unit", ["103/µL", "x109/L", "1012/L", "0,1/L"])
+def test_a_unit_with_a_garbled_factor_is_refused(unit):
+    with pytest.raises(DataError, match="not a known unit"):
+        convert(np.ones(1), unit, "10^9/L", (None, None), "x")

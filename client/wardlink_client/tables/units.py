@@ -79,7 +79,8 @@ def pair_analytes(stated: str | None, site_name: str, target: str | None) -> tup
 
 
 def _quantity(magnitude: float, unit: str) -> Any:
-    text = unit.strip()
+    # To pint, a spreadsheet's "Mg" is a megagram.
+    text = re.sub(r"\b[dmnpu](g|l|mol)\b", lambda found: found[0].lower(), unit.strip(), flags=re.IGNORECASE)
     for pattern, replacement in _SPELLINGS.items():
         text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
     if text in ("degC", "degF"):
@@ -87,6 +88,9 @@ def _quantity(magnitude: float, unit: str) -> Any:
     # Pint evaluates arithmetic, and a tower of powers would never finish.
     if len(text) > 40 or text.count("**") + text.count("^") > 1 or re.search(r"(\*\*|\^)(?!-?\d{1,2}\b)", text):
         raise ValueError(f"'{unit}' is not a known unit")
+    # It would also take 109/L, which has lost its superscript, and a decimal comma at face value.
+    if re.search(r"(?<![\d.])10[1-9]\d? ?/|,", text):
+        raise ValueError(f"'{unit}' is not a known unit. Write a power as 10^9/L, and a decimal with a point")
     try:
         return magnitude * _registry().Quantity(_registry().parse_expression(text))
     except Exception as error:  # pint's parser raises many kinds
