@@ -2,10 +2,12 @@
 
 import datetime
 import re
+import tomllib
 import zipfile
 
 import numpy as np
 import pytest
+import tomli_w
 
 from deployment import Deployment, DeskCourier, command
 from support import cohort
@@ -89,6 +91,15 @@ def test_the_sheet_says_what_is_used_what_leaves_and_who_decided(fed):
     expected += [site.card.fingerprint for site in fed.sites.values()]
     assert sheet in shown and [text for text in expected if text not in sheet] == []
     assert "SegmenterUpdate" not in sheet and "ScreeningSums" not in sheet  # this study has no images
+
+
+def test_the_sheet_lists_the_columns_of_order_timing_and_diagnoses(fed):
+    definition = tomllib.loads(fed.study.read_text()) | {"earliest_by": "visit", "comorbidities": {"codes": "icd"}}
+    definition["outcome"]["prediction_time"] = "seen"
+    fed.study.write_text(tomli_w.dumps(definition))
+    fed.write_table("s0", fed.table.assign(visit=1, seen=0, icd="I50"))
+    Talk(fed)
+    assert "Also read: visit, seen, icd" in fed.approve("s0")
 
 
 @pytest.mark.parametrize("changes", [{"seed": 1}, {"rounds": 999}, {"task": "feasibility"}, {"purpose": "another"}])

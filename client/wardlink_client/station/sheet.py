@@ -72,6 +72,8 @@ def _data(study: Study, approval: Approval) -> Iterator[str]:
     yield f"Identifier, which never leaves: {study.id}"
     outcome = [column for column in (study.outcome.event, study.outcome.time, study.outcome.start) if column]
     inputs = [*study.inputs, *study.include, *(name for rule in study.derived.values() for name in rule.inputs)]
+    singles = study.earliest_by, study.outcome.prediction_time, study.comorbidities and study.comorbidities.codes
+    inputs += [name for name in singles if isinstance(name, str)]
     others = [name for name in dict.fromkeys([*inputs, *study.extra_columns()]) if name not in study.features]
     read = {
         "Outcome": outcome,
