@@ -5,6 +5,7 @@ import pytest
 
 from deployment import Deployment, command
 from wardlink_common.enrolment.documents import Card
+from wardlink_common.enrolment.stored import sole_user
 from wardlink_common.errors import WardlinkError
 from wardlink_server.coordinator import home as coordinator_home
 from wardlink_server.coordinator.home import CoordinatorHome
@@ -118,3 +119,26 @@ def test_after_the_coordinator_rotates_sites_must_trust_and_approve_again(fed):
     assert "lapsed" in command("site", "status", site.folder, fails=True)
     fed.run_in_process()
     assert [entry["event"] for entry in site.ledger.entries()].count("approved") == 2
+
+
+@pytest.mark.parametrize("damaged", ["", "12ab", "not hex"])
+def test_a_damaged_key_is_named_and_never_replaced(fed, damaged):
+    site = fed.sites["s0"]
+    site.keys_file.write_text(site.keys_file.read_text().replace(site.identity.private, damaged))
+    with pytest.raises(WardlinkError, match=r"keys\.toml: identity"):
+        command("site", "status", site.folder)
+
+
+def test_keys_and_invitation_stay_while_the_agent_runs(fed):
+    site = fed.sites["s0"]
+    with sole_user(site.agent_lock, ""):
+        for arguments in (["rotate", site.folder], ["trust", site.folder, fed.home.invite_file]):
+            with pytest.raises(WardlinkError, match="Stop the site's agent"):
+                command("site", *arguments)
+    assert site.card == fed.home.site("s0") and not list(site.ledger.entries())
+
+
+def test_another_users_folder_is_named(fed, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, mode, **options: path != fed.sites["s0"].site_file)
+    with pytest.raises(WardlinkError, match="this user may not read it"):
+        command("site", "status", fed.sites["s0"].folder)

@@ -2,7 +2,6 @@
 
 import datetime
 import getpass
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -120,16 +119,10 @@ def withdraw(folder: Folder, study: StudyName) -> None:
 @site.command()
 def purge(folder: Folder, study: StudyName) -> None:
     """Delete a study's snapshots and caches, which ends its approval. The ledger stays."""
-    from wardlink_client.station.dossier import Dossier
+    from wardlink_client.station.dossier import purge_study
 
-    home = _open(folder)
-    if home.cache_for(study).exists() and all(dossier.proposal.name != study for dossier in Dossier.all(home)):
-        shutil.rmtree(home.cache_for(study))  # `site check --study` made it
-        typer.echo(f"Purged the caches of '{study}', which was never proposed.")
-        return
-    for dossier in Dossier.named(home, study):
-        dossier.purge(_user())
-        typer.echo(f"Purged {dossier.proposal.title}.")
+    for purged in purge_study(_open(folder), study, _user()):
+        typer.echo(f"Purged {purged}.")
 
 
 @site.command()
@@ -189,11 +182,8 @@ def ledger(
 @site.command()
 def rotate(folder: Folder) -> None:
     """Replace the site's key. The coordinator then needs the new .pub file, and approvals lapse."""
-    from wardlink_common.enrolment.stored import sole_user
-
     home = _open(folder)
-    with sole_user(home.agent_lock, "Stop the site's agent first."):
-        home.rotate()
+    home.rotate()
     _show_card(home)
 
 
@@ -201,11 +191,9 @@ def rotate(folder: Folder) -> None:
 def trust(folder: Folder, invite: Annotated[Path, typer.Argument(help="The coordinator's new invite.toml.")]) -> None:
     """Take a new invitation, after the coordinator has replaced its keys."""
     from wardlink_common.enrolment.documents import Invite
-    from wardlink_common.enrolment.stored import sole_user
 
     home = _open(folder)
-    with sole_user(home.agent_lock, "Stop the site's agent first."):
-        home.trust(Invite.load(invite))
+    home.trust(Invite.load(invite))
     typer.echo(f"Confirm this fingerprint with the coordinator: {home.invite.fingerprint}")
 
 

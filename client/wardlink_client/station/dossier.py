@@ -133,5 +133,17 @@ class Dossier:
             self.home.ledger.append("purged", self.proposal, {"by": by})
 
 
+def purge_study(home: SiteHome, study: str, by: str) -> list[str]:
+    """What was purged, in words. `study` is a name, or the id of one proposal."""
+    cache = home.cache_for(study)
+    if cache.exists() and all(dossier.proposal.name != study for dossier in Dossier.all(home)):
+        shutil.rmtree(cache)  # `site check --study` made it
+        return [f"the caches of '{study}', which was never proposed"]
+    dossiers = Dossier.named(home, study)
+    for dossier in dossiers:
+        dossier.purge(by)
+    return [dossier.proposal.title for dossier in dossiers]
+
+
 def today() -> datetime.date:
     return datetime.datetime.now(datetime.UTC).date()

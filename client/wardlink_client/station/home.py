@@ -1,6 +1,7 @@
 """A site's folder: its settings, its keys and the coordinator's invitation."""
 
 import hashlib
+import os
 import secrets
 from pathlib import Path
 from typing import Self
@@ -12,13 +13,14 @@ from wardlink_client.station.ledger import Ledger
 from wardlink_common.devices import Device
 from wardlink_common.enrolment.documents import Card, Invite, SiteName
 from wardlink_common.enrolment.identity import Identity
-from wardlink_common.enrolment.stored import OWNER_ONLY, TO_BE_SENT, Stored, make_private_folder
+from wardlink_common.enrolment.stored import OWNER_ONLY, TO_BE_SENT, Stored, make_private_folder, sole_user
 from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically
 from wardlink_common.policy import Policy
 from wardlink_common.study.section import Section, parse_section
 
 _FLOOR = Policy()
+_STOP_FIRST = "Stop the site's agent first."
 _NOTES = f"""
 # Where heavy sums run: "auto", "cpu" or "cuda".
 device = "auto"
@@ -57,7 +59,7 @@ class SiteFile(Stored):
 
 
 class SiteKeys(Stored):
-    identity: str
+    identity: str = Field(pattern="^[0-9a-f]{96}$")
     secret: str = Field(pattern="^[0-9a-f]{64}$")
     """Seeds the site's noise. Whoever holds it could subtract that noise."""
 
@@ -91,8 +93,10 @@ class SiteHome:
     @classmethod
     def open(cls, folder: Path) -> Self:
         home = cls(folder)
-        if not home.site_file.exists():
-            raise WardlinkError(f"{folder} is not a site's folder. Make one with `wardlink site init`.")
+        if not os.access(home.site_file, os.R_OK):
+            raise WardlinkError(
+                f"{folder} is not a site's folder, or this user may not read it. Make one with `wardlink site init`."
+            )
         return home
 
     @property
@@ -140,10 +144,13 @@ class SiteHome:
         identity = Identity()
         keys = SiteKeys(identity=identity.private, secret=self.secret.hex())
         card = Card(name=self.settings.name, key=identity.public)
-        self.ledger.append("new key", details={"fingerprint": card.fingerprint})
-        write_atomically({self.keys_file: keys.toml(), self.card_file: card.toml()}, OWNER_ONLY)
+        with sole_user(self.agent_lock, _STOP_FIRST):
+            self.ledger.append("new key", details={"fingerprint": card.fingerprint})
+            write_atomically({self.keys_file: keys.toml(), self.card_file: card.toml()}, OWNER_ONLY)
         self.card_file.chmod(TO_BE_SENT)
 
     def trust(self, invite: Invite) -> None:
-        self.ledger.append("new invitation", details={"address": invite.address, "fingerprint": invite.fingerprint})
-        invite.save(self.invite_file)
+        details = {"address": invite.address, "fingerprint": invite.fingerprint}
+        with sole_user(self.agent_lock, _STOP_FIRST):
+            self.ledger.append("new invitation", details=details)
+            invite.save(self.invite_file)
