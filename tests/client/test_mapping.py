@@ -263,3 +263,10 @@ def test_simulated_sites_from_a_mapping_file_and_from_several_tables(tmp_path):
 def test_a_unit_with_a_garbled_factor_is_refused(unit):
     with pytest.raises(DataError, match="not a known unit"):
         convert(np.ones(1), unit, "10^9/L", (None, None), "x")
+
+
+def test_a_join_follows_the_id_entry_however_it_is_capitalised(tmp_path):
+    stays = STAYS.drop(columns="x").assign(Fall=STAYS.id, id=list("dcba"))
+    tables = {"p.csv": stays, "lab.csv": STAYS[["id", "x"]].rename(columns={"id": "Nr"})}
+    source = mapped(tmp_path, tables, columns={"ID": "Fall"}, join=[{"table": "lab.csv", "on": "Nr"}])
+    assert read(source, study()).digest == read(STAYS, study()).digest

@@ -14,7 +14,7 @@ from wardlink_client.tables.derived import derive
 from wardlink_client.tables.export import Export
 from wardlink_client.tables.joins import Entries, JoinedTable, Link, pair_rows
 from wardlink_client.tables.labels import holds_code, recode
-from wardlink_client.tables.mapping import ColumnMap
+from wardlink_client.tables.mapping import UNMAPPED, ColumnMap
 from wardlink_client.tables.notes import Notes
 from wardlink_client.tables.numbers import read_numbers
 from wardlink_client.tables.table import Column, Notation, heading
@@ -35,9 +35,7 @@ class SiteColumns:
     def __init__(self, export: Export, study: Study, predicting: bool = False) -> None:
         """New patients may be few, so when `predicting` it is no sign of a mistake that none has some test."""
         self.export, self.study, self.notes, self.predicting = export, study, Notes(), predicting
-        self._entries = {heading(name): entry for name, entry in export.mapping.columns.items()}
         self._asked: set[str] = set()
-        self._plain = ColumnMap()
         self._kept: dict[object, Any] = {}
 
     def __len__(self) -> int:
@@ -51,7 +49,7 @@ class SiteColumns:
 
     def entry(self, name: str) -> ColumnMap:
         self._asked.add(heading(name))
-        return self.export.mapping.columns.get(name) or self._entries.get(heading(name), self._plain)
+        return self.export.mapping.entry(name)
 
     def has(self, name: str) -> bool:
         entry = self.entry(name)
@@ -130,7 +128,7 @@ class SiteColumns:
     def own_column(self, site_name: str, variable: str) -> Column:
         """By the site's own name. What is changed counts under the study's `variable`."""
         column = self._per_row(self._find(site_name, None, variable))[0]
-        return _without_codes(replace(column, variable=variable, notes=self.notes), self._plain)
+        return _without_codes(replace(column, variable=variable, notes=self.notes), UNMAPPED)
 
     def start(self) -> Column:
         if self.study.outcome.start is not None:
@@ -148,10 +146,11 @@ class SiteColumns:
 
     def check_unused_entries(self) -> None:
         """A mapping file may serve several studies. But a misspelt name must not lose its unit or codes in silence."""
+        unmapped = self._asked - self.export.mapping.by_heading.keys()
         for name, entry in self.export.mapping.columns.items():
             if heading(name) in self._asked or not (entry.unit or entry.missing or entry.recode):
                 continue
-            read_unmapped = any(heading(own) in self._asked - self._entries.keys() for own in entry.column)
+            read_unmapped = any(heading(own) in unmapped for own in entry.column)
             if read_unmapped or not (entry.column or entry.rules or entry.value is not None or self._holds(name)):
                 hint = suggestion(name, sorted(self._asked))
                 raise DataError(

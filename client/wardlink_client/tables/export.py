@@ -8,7 +8,7 @@ import pandas as pd
 
 from wardlink_client.tables.joins import JoinedTable
 from wardlink_client.tables.labels import read_ids
-from wardlink_client.tables.mapping import ColumnMap, Format, Join, MappingFile
+from wardlink_client.tables.mapping import Format, Join, MappingFile
 from wardlink_client.tables.reading import TableSource, read_table
 from wardlink_client.tables.table import Table
 from wardlink_common.arrays import Integers
@@ -49,7 +49,7 @@ def open_export(source: TableSource, study: Study, label: str) -> Export:
     mapping = load_section(MappingFile, path)
     wanted += [name for entry in mapping.columns.values() for name in entry.column]
     main = read_table(path.parent / mapping.table, f"{label}, {mapping.table}", mapping, wanted)
-    id_column = (mapping.columns.get(study.id, ColumnMap()).column or (study.id,))[0]
+    id_column = (mapping.entry(study.id).column or (study.id,))[0]
     inherited = {key: value for key in ("encoding", "decimal", "dates") if (value := getattr(mapping, key))}
     joined = []
     for join in (Join(), *mapping.join) if mapping.repeated else mapping.join:

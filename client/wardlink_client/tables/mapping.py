@@ -1,11 +1,13 @@
 """The mapping file, which maps a hospital's own export to the study's names. It never leaves the site."""
 
 import codecs
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wardlink_client.scans.settings import SiteImages
+from wardlink_client.tables.table import heading
 from wardlink_common.study.derived import Derivation
 from wardlink_common.study.features import Level
 from wardlink_common.study.section import Section
@@ -87,6 +89,9 @@ class ColumnMap(Derivation):
         return self
 
 
+UNMAPPED = ColumnMap()
+
+
 def _as_entry(value: Any) -> Any:
     return {"column": value} if isinstance(value, str | list) else value
 
@@ -102,6 +107,13 @@ class MappingFile(Format):
     join: tuple[Join, ...] = ()
     columns: dict[str, Annotated[ColumnMap, BeforeValidator(_as_entry)]] = Field(default_factory=dict)
     images: SiteImages = SiteImages()
+
+    @cached_property
+    def by_heading(self) -> dict[str, ColumnMap]:
+        return {heading(name): entry for name, entry in self.columns.items()}
+
+    def entry(self, name: str) -> ColumnMap:
+        return self.columns.get(name) or self.by_heading.get(heading(name), UNMAPPED)
 
 
 def setting(*choices: str) -> str:
