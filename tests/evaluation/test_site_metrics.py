@@ -11,8 +11,10 @@ from sksurv.metrics import brier_score, concordance_index_censored, concordance_
 from sksurv.util import Surv
 
 from fixed_models import generated, validated
+from support import cohort
 from wardlink_common.metrics.horizon import horizon_weights
 from wardlink_common.metrics.pairs import count_pairs, standard_error
+from wardlink_common.metrics.performance import measure_ranking
 from wardlink_common.outcomes import Outcomes
 from wardlink_server.evaluation.estimates import Estimate
 from wardlink_server.evaluation.random_effects import pool
@@ -135,6 +137,27 @@ def test_each_rows_part_in_c_with_ties_weights_and_repeated_patients(seed):
 
     observed = horizon_weights(Outcomes(time, event, 5.0)) @ (event & (time <= 5)) / 70
     assert observed == close(1 - KaplanMeierFitter().fit(time, event).predict(5))
+
+
+def test_intervals_of_c_and_the_auc_at_the_horizon_cover_the_truth():
+    """Over 1,000 cohorts of 300. The true values are scikit-survival's, on 20,000 patients."""
+
+    def drawn(seed, patients):
+        table = cohort(seed, patients, columns=2).sort_values("time")
+        return table.time.to_numpy(), table.event.to_numpy(bool), table.x0.to_numpy()
+
+    time, event, score = drawn(1000, 20_000)
+    outcome = Surv.from_arrays(event, time)
+    truth = concordance_index_censored(event, time, score)[0], cumulative_dynamic_auc(outcome, outcome, score, 8)[0][0]
+    found, patient = [], np.arange(300)
+    for seed in range(1000):
+        time, event, score = drawn(seed, 300)
+        pairs, outcomes = count_pairs(time, event, score[None]), Outcomes(time, event, 8.0)
+        auc = measure_ranking(outcomes, score, horizon_weights(outcomes), patient, survival=True)["auc"]
+        found.append([(pairs.concordance[0], standard_error(pairs.influence, patient)[0]), auc])
+    values, errors = np.transpose(found)
+    assert errors.mean(axis=1) == pytest.approx(values.std(axis=1), rel=0.07)
+    assert (np.abs(values.T - truth) < Z * errors.T).mean(axis=0) == pytest.approx([0.95, 0.95], abs=0.02)
 
 
 def test_a_horizon_that_nobody_reaches_is_not_estimable():
