@@ -54,8 +54,6 @@ async def count_events(federation: Federation) -> dict[str, int | None]:
 
 
 async def fit_study(federation: Federation, facts: Facts) -> Findings:
-    if federation.study.learners.fit == "local" and federation.study.validation.repeats:
-        raise StudyError('validation.repeats needs a joint fit. Remove it, or remove learners.fit = "local".')
     groundwork = await _lay_groundwork(federation)
     beside = [
         assess_quality(federation, groundwork.survey, facts.welcomes),

@@ -26,6 +26,8 @@ def check_study(study: Study, sites: tuple[str, ...]) -> None:
     """All that can be checked before any site is asked anything."""
     if study.segmenter is None:
         chosen_learners(study)
+    if study.learners.fit == "local" and study.validation.repeats:
+        raise StudyError('validation.repeats needs a joint fit. Remove it, or remove learners.fit = "local".')
     for name in study.validation.external:
         if name not in sites:
             raise StudyError(f"validation.external: there is no site '{name}'.{suggestion(name, list(sites))}")

@@ -1,8 +1,11 @@
 """Each task runs within the kinds of question, and the rounds, that it has the sites approve."""
 
+import tomllib
+
 import pandas as pd
 import pytest
 import SimpleITK as sitk
+import tomli_w
 
 from deployment import Deployment, interrupt_at
 from wardlink_client.station.dossier import Dossier
@@ -27,6 +30,14 @@ def test_each_task_needs_its_own_approval_and_asks_less_than_a_fit(tmp_path):
         fed.run_in_process(feasibility=True)
     with pytest.raises(WardlinkError, match="not both"):
         fed.run_in_process(feasibility=True, model=model)
+
+
+def test_a_study_that_cannot_run_is_not_put_to_the_sites(tmp_path):
+    fed = Deployment(tmp_path)
+    study = tomllib.loads(fed.study.read_text())
+    fed.study.write_text(tomli_w.dumps(study | {"learners": {"fit": "local"}, "validation": {"repeats": 1}}))
+    with pytest.raises(WardlinkError, match="needs a joint fit"):
+        propose(fed.home, Request(fed.study))
 
 
 def test_a_segmenter_is_proposed_with_its_own_questions_only(tmp_path):
