@@ -5,6 +5,8 @@ from typing import Protocol
 
 Waiting = Callable[[list[str]], None]
 """Told whom a run waits for, about twice a second. It may raise."""
+LIFETIME = 30 * 86400.0
+"""Seconds for which a SuperLink keeps a message."""
 
 
 class Courier(Protocol):

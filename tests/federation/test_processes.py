@@ -11,6 +11,7 @@ import ssl
 import threading
 import time
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import httpx
@@ -215,6 +216,34 @@ def test_a_lost_message_is_sent_again_and_a_round_takes_one_pull(fed, monkeypatc
         stop.set()
         fed.home.remove("lossy")
     assert calls[:2] == [b"round 0"] * 2 and len(calls) == 11 and len(pulls) <= 14
+
+
+def test_runs_that_share_a_lossy_site_each_get_their_own_replies(fed):
+    site, stop, dice = fed.new_site("shared", fed.folder / "s0.csv"), threading.Event(), random.Random(0)
+    fed.home.add(site.card)
+    deadline = time.monotonic() + 120
+
+    def lose_some(message):
+        if dice.random() < 0.2:
+            raise httpx.ReadError("cut off")
+        return message
+
+    def waiting(sites):
+        assert time.monotonic() < deadline, "a message is stuck"
+
+    def run(name):
+        rounds = [{"shared": b"run %d, round %d" % (name, number)} for number in range(20)]
+        with closing(ResidentCourier(fed.home, {"shared": site.card.key})) as courier:
+            return [exchange(courier, waiting, payloads) for payloads in rounds] == rounds
+
+    shared = agent.Agent(site.invite, site.identity, site.node_file)
+    threading.Thread(target=shared.serve, args=[lose_some, stop], daemon=True).start()
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            assert all(pool.map(run, range(3)))
+    finally:
+        stop.set()
+        fed.home.remove("shared")
 
 
 def test_parties_that_are_killed_at_random_rounds_change_nothing(fed):

@@ -8,10 +8,10 @@ from flwr.serverapp import Grid
 
 from wardlink_common.errors import FederationError
 from wardlink_common.flower.payload import MESSAGE_TYPE, WHICH_SITE, unwrap, wrap
+from wardlink_server.courier import LIFETIME
 
 POLL_SECONDS = 0.5
 MOST_FAILURES = 5
-LIFETIME = 30 * 86400.0
 
 
 class GridCourier:

@@ -33,11 +33,11 @@ from flwr.supercore.runtime import RuntimeHttpClient
 
 from wardlink_common.flower.inline import inline_message, inline_payload
 from wardlink_server.coordinator.home import Door
+from wardlink_server.courier import LIFETIME
 from wardlink_server.flower.headers import NODES_HEADER, TOKEN_HEADER
 
 Client = TypeVar("Client", bound=ProtobufClient)
 HEARTBEAT_SECONDS = 10
-LIFETIME = 30 * 86400.0
 
 # A run needs an app, but this one holds no code, and no party ever fetches it.
 _EMPTY_APP = b"""
