@@ -39,7 +39,7 @@ async def compare_groups(
     images = federation.study.images
     if images is None:
         return {}
-    external = tuple(site for site in federation.sites if site not in sites)
+    external = federation.study.validation.external_sites(federation.sites)
     all_imaged = any(scan.required for scan in images.scans())
     imaged = None if all_imaged else IMAGED
 

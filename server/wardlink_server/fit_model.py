@@ -6,8 +6,8 @@ from wardlink_common.federation import Federation
 from wardlink_common.model_file import Fitted, Model
 from wardlink_server.fit_study import Findings, fit_study
 from wardlink_server.outputs import StudyResult
-from wardlink_server.quality_section import unit_warnings
-from wardlink_server.results import by_learner, describe_run, plain, quoted
+from wardlink_server.report.sections.quality import unit_warnings
+from wardlink_server.results import by_learner, describe_run, plain, quoted, unused_terms
 from wardlink_server.task import Facts
 
 
@@ -16,18 +16,15 @@ async def fit_model(federation: Federation, facts: Facts) -> StudyResult:
     trained, known = findings.trained, findings.groundwork
     fitted = Fitted(ensemble=trained.ensemble, curve=trained.curve if known.reaches_horizon else None)
     results = describe_run(federation, facts, "fit", fitted, known.site_events, findings.tests)
-    results["notes"] = _notes(federation, findings) + unit_warnings(findings.analyses["quality"]) + results["notes"]
+    units = unit_warnings(findings.analyses["quality"]["unit_flags"])
+    results["notes"] = _notes(federation, findings) + units + results["notes"]
     return StudyResult(Model(federation.study, fitted), plain(results | _training(findings) | findings.analyses))
 
 
 def _training(findings: Findings) -> dict[str, Any]:
     survey, ensemble, weighting = findings.groundwork.survey, findings.trained.ensemble, findings.trained.weighting
     return {
-        "unused_terms": {
-            survey.terms[index].name: reason
-            for index, reason in sorted(survey.excluded.items())
-            if survey.terms[index].role != "missing" and survey.terms[index].group == "clinical"
-        },
+        "unused_terms": unused_terms(survey),
         "weights_by_rule": {rule: by_learner(ensemble, weights) for rule, weights in weighting.by_rule.items()},
         # Without censoring it is a count of patients, which could give away a withheld one by subtraction.
         "effective_sample": float(f"{weighting.effective_sample:.2g}"),

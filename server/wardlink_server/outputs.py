@@ -14,10 +14,14 @@ from wardlink_server.bedside_card import render_card
 from wardlink_server.report.page import render_report
 
 
+def results_bytes(results: dict[str, Any]) -> bytes:
+    return json.dumps(results, indent=2, allow_nan=False).encode()
+
+
 def report_files(results: dict[str, Any], folder: Path) -> dict[Path, bytes]:
     """results.json, and the page that `wardlink report` would draw from it."""
-    saved = json.dumps(results, indent=2, allow_nan=False)
-    return {folder / "report.html": render_report(json.loads(saved)).encode(), folder / "results.json": saved.encode()}
+    saved = results_bytes(results)
+    return {folder / "report.html": render_report(json.loads(saved)).encode(), folder / "results.json": saved}
 
 
 @dataclass(frozen=True)

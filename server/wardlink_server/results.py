@@ -11,8 +11,10 @@ from wardlink_common.arrays import Floats
 from wardlink_common.ensemble.model import Ensemble
 from wardlink_common.federation import Federation
 from wardlink_common.model_file import Fitted
+from wardlink_common.preprocessing.survey import Survey
 from wardlink_common.questions.testing import ENSEMBLE
 from wardlink_common.small_cells import SmallCells
+from wardlink_common.study import Study
 from wardlink_common.version import VERSION
 from wardlink_server.evaluation.assessment import Assessment
 from wardlink_server.evaluation.summary import summarise_tests
@@ -36,7 +38,7 @@ def describe_run(
         "version": VERSION,
         "libraries": {name: version(name) for name in ("numpy", "scipy", "numba", "torch", "flwr")},
         "task": task,
-        "study": study.model_dump(mode="json", exclude_none=True, by_alias=True, context={"for_reading": True}),
+        "study": study_for_reading(study),
         "study_hash": hashlib.sha256(study.model_dump_json(exclude_defaults=True).encode()).hexdigest(),
         "seed": federation.seed,
         "min_patients": federation.policy.min_patients,
@@ -61,6 +63,19 @@ def describe_run(
         "weights": by_learner(ensemble, ensemble.weights),
         "risk_estimable": fitted.curve is not None,
         **summarise_tests(federation, (*ensemble.names, ENSEMBLE), tests),
+    }
+
+
+def study_for_reading(study: Study) -> dict[str, Any]:
+    return study.model_dump(mode="json", exclude_none=True, by_alias=True, context={"for_reading": True})
+
+
+def unused_terms(survey: Survey) -> dict[str, str]:
+    """Why each clinical term that enters no model is left out."""
+    return {
+        survey.terms[index].name: reason
+        for index, reason in sorted(survey.excluded.items())
+        if survey.terms[index].role != "missing" and survey.terms[index].group == "clinical"
     }
 
 

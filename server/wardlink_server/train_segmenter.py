@@ -5,7 +5,6 @@ change, weighted by patients (FedAvg). FedProx differs only at the sites.
 """
 
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,9 @@ from wardlink_common.files import write_atomically
 from wardlink_common.questions.base import Rows
 from wardlink_common.questions.segmenter import SegmenterDice, SegmenterUpdate
 from wardlink_common.segmenter.weights import first_weights
+from wardlink_server.outputs import results_bytes
 from wardlink_server.task import Facts
+from wardlink_server.validate_model import refuse_training_folder
 
 WEIGHTS_FILE = "segmenter.safetensors"
 
@@ -31,8 +32,8 @@ class TrainedSegmenter:
     results: dict[str, Any]
 
     def save(self, folder: Path) -> None:
-        results = json.dumps(self.results, indent=2, allow_nan=False).encode()
-        write_atomically({folder / WEIGHTS_FILE: self.weights, folder / "results.json": results})
+        refuse_training_folder(folder)
+        write_atomically({folder / WEIGHTS_FILE: self.weights, folder / "results.json": results_bytes(self.results)})
 
 
 async def train_segmenter(federation: Federation, facts: Facts) -> TrainedSegmenter:

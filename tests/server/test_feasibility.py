@@ -11,6 +11,7 @@ from wardlink_common.questions.base import Rows
 from wardlink_common.study import load_study
 from wardlink_server.feasibility import QUESTIONS, feasibility
 from wardlink_server.run import run_study
+from wardlink_server.train_segmenter import TrainedSegmenter
 from wardlink_simulations.direct_link import DirectLink
 
 
@@ -83,10 +84,20 @@ def test_the_page_gives_flow_changes_and_missingness_and_keeps_text_as_text(tmp_
     assert "<b>north" not in page and "&lt;b&gt;north" in page and not (tmp_path / "model.wardlink").exists()
 
 
+def test_a_study_that_asks_for_pseudonyms_gets_them_on_the_page(tmp_path):
+    table = hospitals(0).assign(site=lambda rows: "Hospital-" + rows.site)
+    table.loc[table.site == "Hospital-s1", "x_haemoglobin"] /= 10
+    look(table, changed(study_for(table), report={"pseudonyms": True})).save(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "Hospital-" not in page and "Site 5" in page and "another unit" in page
+
+
 def test_a_finished_study_is_not_overwritten(tmp_path):
     (tmp_path / "model.wardlink").touch()
-    with pytest.raises(WardlinkError, match="finished study"):
+    with pytest.raises(WardlinkError, match="fitted study"):
         look(cohort(), study_for(cohort())).save(tmp_path)
+    with pytest.raises(WardlinkError, match="fitted study"):
+        TrainedSegmenter(b"", {}).save(tmp_path)
 
 
 def test_the_filters_on_features():

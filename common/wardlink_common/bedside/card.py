@@ -59,7 +59,7 @@ async def describe_card(federation: Federation, card: Card) -> dict[str, Any]:
     """The risks come from the training patients. Cut-offs are given for them and for each kind of test patients."""
     training = federation.study.training_sites(federation.sites)
     cohorts = {"training": Rows(sites=training)}
-    if external := tuple(site for site in federation.sites if site not in training):
+    if external := federation.study.validation.external_sites(federation.sites):
         cohorts["external"] = Rows(sites=external)
     if federation.study.validation.temporal:
         cohorts["temporal"] = Rows(sites=training, period="test")

@@ -32,7 +32,7 @@ async def table_one(federation: Federation, rows: Rows, survey: Survey) -> dict[
         sums = Sums.stack(await federation.gather(map(federation.total, questions)))
         return _comparison(list(groups), sums, variables, cells)
 
-    external = tuple(site for site in federation.sites if site not in rows.sites)
+    external = study.validation.external_sites(federation.sites)
     data_sets = {"training": rows} | ({"external sites": Rows(sites=external)} if external else {})
     data_sets |= {"later period": rows.replace(period="test")} if study.validation.temporal else {}
     subgroups = {

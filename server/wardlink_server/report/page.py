@@ -35,7 +35,7 @@ SECTIONS = (
 
 
 def render_report(results: dict[str, Any], pseudonyms: bool = False) -> str:
-    view = View(results, pseudonyms or bool(View(results).get("study", "report", "pseudonyms")))
+    view = View(results, pseudonyms)
     sections = [section for make in SECTIONS if (section := make(view)).blocks]
     footer = f"Wardlink {results['version']}, seed {results['seed']}, study {results['study_hash']}."
     return render_page(results["study"]["name"], [*sections, tripod_section(sections)], footer, opening(view))

@@ -15,6 +15,7 @@ Value = TypeVar("Value")
 class View:
     results: Json
     pseudonyms: bool = False
+    """The study may ask for them too."""
 
     def get(self, *path: str) -> Any:
         """None if anything along the path is absent."""
@@ -59,18 +60,22 @@ class View:
         low, high = self.get(test, model, "intervals", measure) or (None, None)
         return None if value is None else {"value": value, "low": low, "high": high}
 
+    @property
+    def _hides_names(self) -> bool:
+        return self.pseudonyms or bool(self.get("study", "report", "pseudonyms"))
+
     @cached_property
     def names(self) -> dict[str, str]:
         """Each site's name on the page, largest site first. Alphabetical order would give pseudonyms away."""
         sites = sorted(self.results["sites"], key=lambda site: -self.results["sites"][site]["patients"])
-        return {site: f"Site {place}" if self.pseudonyms else site for place, site in enumerate(sites, 1)}
+        return {site: f"Site {place}" if self._hides_names else site for place, site in enumerate(sites, 1)}
 
     def by_site(self, values: Mapping[str, Value] | None) -> Iterator[tuple[str, Value]]:
         return ((name, values[site]) for site, name in self.names.items() if values and site in values)
 
     def masked(self, sentence: str) -> str:
         """With pseudonyms for the sites that it names. A name that is a number counts only between quotes."""
-        if not self.pseudonyms:
+        if not self._hides_names:
             return sentence
         patterns = (f"(?<='){site}(?=')" if site.isdigit() else re.escape(site) for site in self.names)
         longest_first = "|".join(sorted(patterns, key=len, reverse=True))

@@ -1,18 +1,16 @@
 """Patient flow: a chart over all hospitals, then each hospital's own counts."""
 
-from wardlink_server.quality_section import quality_section
 from wardlink_server.report.blocks import Figure, Section
 from wardlink_server.report.charts import flow_chart
+from wardlink_server.report.sections.quality import quality_section
 from wardlink_server.report.view import View
 from wardlink_server.report.wording import counted
 
 
 def flow_section(view: View) -> Section:
-    quality = view.get("quality")
-    if not quality:
+    if not view.get("quality"):
         return Section("Patient flow and data quality", [])
-    flags = [flag | {"site": view.names[flag["site"]]} for flag in quality["unit_flags"]]
-    section = quality_section(quality | {"sites": dict(view.by_site(quality["sites"])), "unit_flags": flags})
+    section = quality_section(view)
     return Section(section.title, [*_chart(view), *section.blocks])
 
 

@@ -3,19 +3,20 @@
 from typing import Any
 
 from wardlink_server.report.blocks import Block, Section, Table, Text
+from wardlink_server.report.view import View
 
 
-def unit_warnings(quality: dict[str, Any]) -> list[str]:
+def unit_warnings(flags: list[dict[str, Any]]) -> list[str]:
     return [
         f"Site '{flag['site']}' may record '{flag['feature']}' in another unit: "
         f"its values are about {flag['ratio']:g} times those of the other sites."
-        for flag in quality["unit_flags"]
+        for flag in flags
     ]
 
 
-def quality_section(quality: dict[str, Any]) -> Section:
-    """From the key `quality` of results.json."""
-    sites = quality["sites"]
+def quality_section(view: View) -> Section:
+    quality = view.results["quality"]
+    sites = dict(view.by_site(quality["sites"]))
 
     def count(number: int | None) -> str:
         return f"<{quality['fewest']}" if number is None else f"{number:,}"
@@ -43,7 +44,8 @@ def quality_section(quality: dict[str, Any]) -> Section:
     note = (
         "Each counts under the first reason that applies. Counts are rounded, and small ones hidden." if reasons else ""
     )
-    blocks: list[Block] = [Text(warning, "warning") for warning in unit_warnings(quality)]
+    flags = [flag | {"site": view.names[flag["site"]]} for flag in quality["unit_flags"]]
+    blocks: list[Block] = [Text(warning, "warning") for warning in unit_warnings(flags)]
     blocks.append(Table("Patient flow", header, flow, note))
     changes = [[name, what, count(number)] for name, site in sites.items() for what, number in site["changes"].items()]
     if changes:
