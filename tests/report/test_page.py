@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import threading
+from dataclasses import replace
 from html import unescape
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from xml.etree import ElementTree
@@ -18,12 +19,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wardlink
+from fixed_models import generated, imperfect_model, validate_at
 from support import cohort, study_for, wardlink_command
 from wardlink_server.report.blocks import Section, Table
 from wardlink_server.report.document import render_page
 from wardlink_server.report.page import render_report
 from wardlink_server.report.redraw import redraw_report
 from wardlink_server.report.sections.opening import answers
+from wardlink_server.report.sections.performance import subgroup_section
 from wardlink_server.report.svg import Axis
 from wardlink_server.report.view import View
 
@@ -112,6 +115,20 @@ def test_sections_without_data_are_left_out(results):
     assert "Was federating worth it?</h2><p><strong>Unknown" in page
 
 
+def test_a_subgroups_unknown_count_is_not_shown_as_a_small_one():
+    table = generated(600, sites=2).assign(event=lambda rows: rows.event.where(rows.x3 <= 0, 1))
+    subgroups = {"sex": {"levels": ["Female", "male"]}}
+
+    def first_row(table, kind, curve=True):
+        model = imperfect_model(table, kind, subgroups=subgroups)
+        model = model if curve else replace(model, fitted=model.fitted.replace(curve=None))
+        return subgroup_section(View(validate_at(model, table))).blocks[1].rows[0]
+
+    _, patients, events, *_ = first_row(table, "binary")
+    assert int(patients) > 250 and events == "withheld"  # all of them had the event
+    assert first_row(table, "survival", curve=False)[1:3] == ["not estimable"] * 2
+
+
 def test_the_methods_follow_the_study(results):
     page = unescape(render_report(results))
     assert "within 8 days" in page and "censored at the end" in page and "1 external hospital (Eastholm)" in page
@@ -144,6 +161,7 @@ def test_pseudonyms_reach_notes_but_not_their_numbers():
         (None, "Cannot read"),
         ("a,b\n1,2", "not the results.json"),
         ("[]", "not the"),
+        pytest.param("[" * 100_000, "not the", id="nested"),
         ('{"format": 99, "version": "9"}', "Upgrade"),
     ],
 )

@@ -22,10 +22,10 @@ def redraw_report(source: Path, out: Path | None = None, pseudonyms: bool = Fals
         results = json.loads(path.read_bytes())
         if results["format"] > FORMAT:
             raise WardlinkError(f"{path} was written by Wardlink {results['version']}. Upgrade to draw it.")
-        page = render_report(results, pseudonyms)
+        page = render_report(results, pseudonyms).encode()
     except OSError as error:
         raise WardlinkError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise WardlinkError(f"{path} is not the results.json of a fitted or validated model, or is damaged.") from error
-    write_atomically({out: page.encode()})
+    write_atomically({out: page})
     return out

@@ -65,6 +65,20 @@ def p_equals(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
 
 
+def compared_row(label: str, pair: Json | None) -> list[str]:
+    """A model, its rival, their difference and its p-value."""
+    if not pair:
+        return [label, ABSENT]
+    gain = pair["difference"]
+    return [
+        label,
+        with_interval(pair["model"]),
+        with_interval(pair["rival"]),
+        with_interval(gain, "+.3f"),
+        p_value(gain["p"]),
+    ]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -11,6 +11,7 @@ from wardlink_server.report.wording import (
     AT_NEW_HOSPITALS,
     MEASURES,
     TESTS,
+    compared_row,
     counted,
     number,
     p_value,
@@ -135,18 +136,7 @@ def federating_section(view: View) -> Section:
         against["All of these"] = overall
     if not any(against.values()):
         return Section("Shared or own model", [])
-    rows = [
-        [
-            name,
-            with_interval(found["model"]),
-            with_interval(found["rival"]),
-            with_interval(found["difference"], "+.3f"),
-            p_value(found["difference"]["p"]),
-        ]
-        if found
-        else [name, ABSENT]
-        for name, found in against.items()
-    ]
+    rows = [compared_row(name, found) for name, found in against.items()]
     blocks: list[Block] = [
         Text(
             "Each hospital also built the same model from its own patients alone. Both were tested on the same "

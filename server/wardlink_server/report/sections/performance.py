@@ -7,12 +7,13 @@ from wardlink_server.report.charts import Estimate, Series, Values, curves, fore
 from wardlink_server.report.svg import Axis
 from wardlink_server.report.view import View
 from wardlink_server.report.wording import (
+    ABSENT,
     MEASURES,
     TESTS,
     Json,
+    compared_row,
     number,
     p_equals,
-    p_value,
     plotted,
     with_interval,
 )
@@ -147,18 +148,7 @@ def _threshold_tables(found: Json) -> list[Block]:
 
 
 def _comparators(view: View, found: Json) -> list[Block]:
-    rows = [
-        [
-            column,
-            with_interval(pair["model"]),
-            with_interval(pair["rival"]),
-            with_interval(pair["difference"], "+.3f"),
-            p_value(pair["difference"]["p"]),
-        ]
-        if pair
-        else [column, with_interval(None)]
-        for column, pair in found["comparators"].items()
-    ]
+    rows = [compared_row(column, pair) for column, pair in found["comparators"].items()]
     header, note = ["Score", "The ensemble", "That score", "Difference", "p"], "On the patients who have that score."
     return [Table(f"{view.primary_name} against existing scores", header, rows, note)] if rows else []
 
@@ -172,7 +162,9 @@ def subgroup_section(view: View) -> Section:
             drawn.append(Estimate(column, style="heading"))
             for label, found in groups.items():
                 drawn.append(plotted(label, found[view.primary]))
-                counts = (view.count(found[key]) for key in ("patients", "events"))
+                # Many events are withheld too, where few patients are without one.
+                events = "withheld" if found["events"] is None else view.count(found["events"])
+                counts = [view.count(found["patients"]), events] if view.get("risk_estimable") else [ABSENT] * 2
                 ratio = with_interval(found["observed_expected"], ".2f")
                 rows.append([f"{column}: {label}", *counts, with_interval(found[view.primary]), ratio])
         if rows:
