@@ -220,6 +220,8 @@ def test_derived_columns_as_features_and_comparators():
     ("keys", "message"),
     [
         ({"derived": {"x": {"sum": ["y"]}, "y": {"ratio": ["days", "z"]}}}, "worked out from the time column"),
+        ({"derived": {"x": {"sum": ["Days", "z"]}}}, "worked out from the time column"),
+        ({"features": {"Died ": {}}}, "event column, so it cannot be a feature"),
         ({"derived": {"x": {"sum": ["y"]}, "y": {"sum": ["x"]}}}, "from itself"),
         ({"derived": {"x": {"score": "news", "parts": {"spo": "s"}}}}, "Did you mean 'spo2'"),
         ({"series": {"pulse": {}}}, "needs 'prediction_time'"),
@@ -270,3 +272,16 @@ def test_a_join_follows_the_id_entry_however_it_is_capitalised(tmp_path):
     tables = {"p.csv": stays, "lab.csv": STAYS[["id", "x"]].rename(columns={"id": "Nr"})}
     source = mapped(tmp_path, tables, columns={"ID": "Fall"}, join=[{"table": "lab.csv", "on": "Nr"}])
     assert read(source, study()).digest == read(STAYS, study()).digest
+
+
+@pytest.mark.parametrize(
+    "keys", [{"outcome": {"start": "came", "time": "left"}}, {"derived": {"days": {"between": ["came", "left"]}}}]
+)
+def test_a_local_clock_is_not_subtracted_from_one_with_a_zone(keys):
+    def days(came, left):
+        return read(STAYS.drop(columns="days").assign(came=came, left=left), study(**keys)).time[0]
+
+    with pytest.raises(DataError, match="only one of 'came' and 'left' has a time zone"):
+        days("2020-03-01T08:00+02:00", "2020-03-02 18:00")
+    assert days("2020-03-01T08:00+02:00", "2020-03-02T18:00Z") == 1.5
+    assert days("2020-03-01", "2020-03-02T12:00Z") == 1.5

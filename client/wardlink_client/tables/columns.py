@@ -1,6 +1,6 @@
 """The study's columns, found in a site's tables through its mapping file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wardlink_client.tables.dates import read_dates
+from wardlink_client.tables.dates import read_alike
 from wardlink_client.tables.derived import derive
 from wardlink_client.tables.export import Export
 from wardlink_client.tables.joins import Entries, JoinedTable, Link, pair_rows
@@ -17,10 +17,11 @@ from wardlink_client.tables.labels import holds_code, recode
 from wardlink_client.tables.mapping import UNMAPPED, ColumnMap
 from wardlink_client.tables.notes import Notes
 from wardlink_client.tables.numbers import read_numbers
-from wardlink_client.tables.table import Column, Notation, heading
+from wardlink_client.tables.table import Column, Notation
 from wardlink_client.tables.units import convert, find_analyte, pair_analytes
 from wardlink_common.arrays import Floats, Integers
 from wardlink_common.errors import DataError
+from wardlink_common.headings import heading
 from wardlink_common.study import Study
 from wardlink_common.study.features import Measure, spelling
 from wardlink_common.study.section import suggestion
@@ -249,8 +250,8 @@ class _OwnColumns:
     def numbers(self, name: str, unit: str | None = None) -> Floats:
         return read_numbers(self.site.own_column(name, self.variable))
 
-    def dates(self, name: str) -> Floats:
-        return read_dates(self.site.own_column(name, self.variable))
+    def dates(self, names: Sequence[str]) -> Floats:
+        return np.array(read_alike([self.site.own_column(name, self.variable) for name in names]))
 
 
 def _without_codes(column: Column, entry: ColumnMap) -> Column:

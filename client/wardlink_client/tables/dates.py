@@ -1,6 +1,7 @@
 """Cells as dates, in days since 1970, and as times elapsed."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
@@ -13,6 +14,7 @@ from wardlink_client.tables.mapping import setting
 from wardlink_client.tables.numbers import read_numbers
 from wardlink_client.tables.table import Cells, Column, flags
 from wardlink_common.arrays import Flags, Floats, Integers
+from wardlink_common.errors import DataError
 from wardlink_common.study.outcome import PER_DAY
 
 SECONDS = PER_DAY["seconds"]
@@ -92,6 +94,19 @@ def read_dates(column: Column) -> Floats:
         differ = np.append(readings[:-1, 0] != readings[:-1, 1], False)
         column.refuse(differ[codes], f"ambiguous: either the day or the month may come first. {choices}")
     return np.asarray(chosen)
+
+
+def read_alike(columns: Sequence[Column]) -> list[Floats]:
+    """Dates that are to be subtracted. A local clock less one in UTC would be hours off."""
+    days = [read_dates(column) for column in columns]
+    timed = {has_zone(column): column for column, own in zip(columns, days, strict=True) if (own % 1 > 0).any()}
+    if len(timed) > 1:
+        raise mixed_zones(*timed.values())
+    return days
+
+
+def mixed_zones(one: Column, other: Column) -> DataError:
+    return DataError(f"{one.label}: only one of '{one.name}' and '{other.name}' has a time zone. Make them alike.")
 
 
 def _refuse_half_converted(column: Column, values: list[str], codes: Integers) -> None:

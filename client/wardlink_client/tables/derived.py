@@ -1,5 +1,6 @@
 """Columns that are worked out from others."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Protocol
@@ -20,7 +21,7 @@ from wardlink_common.study.outcome import PER_DAY
 
 class Inputs(Protocol):
     def numbers(self, name: str, unit: str | None = None) -> Floats: ...
-    def dates(self, name: str) -> Floats: ...
+    def dates(self, names: Sequence[str]) -> Floats: ...
 
 
 def derive(rule: Derivation, inputs: Inputs, blank: Column, study: Study, own_unit: str | None = None) -> Column:
@@ -28,8 +29,8 @@ def derive(rule: Derivation, inputs: Inputs, blank: Column, study: Study, own_un
     blank = replace(blank, notation=Notation())
     if rule.score:
         return blank.holding(_score(rule, inputs, blank))
-    read = inputs.dates if rule.between or rule.periods else inputs.numbers
-    values = np.array([read(name) for name in rule.inputs])
+    dated = rule.between or rule.periods
+    values = inputs.dates(rule.inputs) if dated else np.array([inputs.numbers(name) for name in rule.inputs])
     if rule.levels:
         cuts = [day_number(cut) if isinstance(cut, date) else cut for cut in rule.at]
         bands = pa.array(np.searchsorted(cuts, values[0], side="right"), mask=np.isnan(values[0]))

@@ -11,9 +11,10 @@ import tomli_w
 from wardlink_client.tables.dates import looks_like_dates
 from wardlink_client.tables.labels import yes_no_spelling
 from wardlink_client.tables.numbers import mostly_numbers, read_numbers
-from wardlink_client.tables.table import Column, Table, heading
+from wardlink_client.tables.table import Column, Table
 from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.errors import DataError
+from wardlink_common.headings import heading
 from wardlink_common.study.features import spelling
 
 MOST_LEVELS = 12

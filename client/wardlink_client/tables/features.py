@@ -45,7 +45,7 @@ def read_extras(variables: Variables, for_images: bool) -> tuple[dict[str, Float
             if kind.endswith("number"):
                 numbers[name] = variables.numbers(name)
             elif kind.endswith("date"):
-                numbers[name] = variables.dates(name)
+                numbers[name] = variables.dates([name])[0]
             elif kind == "path":
                 folder = variables.site.export.folder.absolute()
                 texts[name] = tuple(path and str(folder / path) for path in variables.column(name).strings())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from wardlink_client.tables.table import heading
+from wardlink_common.headings import heading
 
 HEAD_ROWS = 50
 _VALUE = re.compile(r"[\d\s.,:/+-]*(e[+-]?\d+)?")

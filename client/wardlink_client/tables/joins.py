@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from wardlink_client.tables import limits
-from wardlink_client.tables.dates import SECONDS, has_zone, lacks_clock, read_dates, read_elapsed
+from wardlink_client.tables.dates import SECONDS, has_zone, lacks_clock, mixed_zones, read_dates, read_elapsed
 from wardlink_client.tables.labels import distinct_ids
 from wardlink_client.tables.mapping import Join
-from wardlink_client.tables.table import Column, Table, heading
+from wardlink_client.tables.table import Column, Table
 from wardlink_common.arrays import Floats, Integers
-from wardlink_common.errors import DataError
+from wardlink_common.headings import heading
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,7 @@ class Link:
         else:
             start, days = self.start(), read_dates(column)
             if has_zone(start) != has_zone(column):
-                raise DataError(
-                    f"{column.label}: only one of '{column.name}' and '{start.name}' has a time zone. Make them alike."
-                )
+                raise mixed_zones(column, start)
             days[lacks_clock(column, days)] += 1 - 1 / SECONDS  # it may be from the last second of that day
             days -= read_dates(start)[self.owner]
         days *= SECONDS  # in place, since a long table's temporaries cost more than its arithmetic

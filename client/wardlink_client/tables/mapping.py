@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wardlink_client.scans.settings import SiteImages
-from wardlink_client.tables.table import heading
+from wardlink_common.headings import heading
 from wardlink_common.study.derived import Derivation
 from wardlink_common.study.features import Level
 from wardlink_common.study.section import Section

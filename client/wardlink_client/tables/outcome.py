@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wardlink_client.tables.columns import SiteColumns
-from wardlink_client.tables.dates import days_between, looks_like_dates, read_dates
+from wardlink_client.tables.dates import days_between, looks_like_dates, read_alike
 from wardlink_client.tables.labels import read_levels, yes_no_spelling
 from wardlink_client.tables.table import Column
 from wardlink_client.tables.variables import Variables
@@ -48,7 +48,8 @@ def read_time(variables: Variables, name: str) -> Floats:
         if site.has_start and not (time < EARLIEST_SERIAL_DATE).any():
             column.refuse(~np.isnan(time), "these look like dates stored as numbers. Format the cells as dates.")
         return time
-    start, end = read_dates(site.start())[variables.index], read_dates(column)
+    start, end = read_alike([site.start(), column])
+    start = start[variables.index]
     # An ending with only a date may fall on the day of an admission that has a time.
     time = days_between(start if (end % 1 > 0).any() else np.floor(start), end)
     column.refuse(time < 0, "it is before the date of admission.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from wardlink_client.tables.notes import Notes
 from wardlink_common.arrays import Flags, Floats, Integers
 from wardlink_common.errors import DataError
+from wardlink_common.headings import PADDING, heading
 from wardlink_common.study.features import Level
 from wardlink_common.study.section import suggestion
 
@@ -40,13 +41,6 @@ _MARKERS = [
 _MISSING = pa.array(
     sorted({"", "NaN", "NaT", *_MARKERS, *map(str.upper, _MARKERS), *map(str.title, _MARKERS)}), pa.string()
 )
-_PADDING = ' \t\r\n"\u00a0\u202f\u3000\u200b\ufeff'
-
-
-@lru_cache(maxsize=2**16)
-def heading(name: str) -> str:
-    """One form for the ways of writing a column's name."""
-    return " ".join(name.strip(_PADDING).casefold().replace("_", " ").split())
 
 
 def flags(cells: Cells) -> Flags:
@@ -102,7 +96,7 @@ class Column:
 
     def written(self) -> Cells:
         try:
-            return pc.utf8_trim(self.cells.cast(pa.string()), _PADDING)
+            return pc.utf8_trim(self.cells.cast(pa.string()), PADDING)
         except pa.ArrowException as error:
             raise DataError(
                 f"{self.label}, column '{self.name}': cells of type {self.cells.type} cannot be read."

@@ -1,5 +1,6 @@
 """Any column that a study names, as it was known at each row's prediction time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from wardlink_client.tables.columns import SiteColumns, within_range
 from wardlink_client.tables.comorbidities import first_coded
-from wardlink_client.tables.dates import SECONDS, read_dates
+from wardlink_client.tables.dates import SECONDS, read_alike
 from wardlink_client.tables.derived import derive
 from wardlink_client.tables.labels import read_levels
 from wardlink_client.tables.numbers import read_numbers
@@ -48,8 +49,8 @@ class Variables:
         wanted = "urea" if analyte in UREA_NITROGEN else analyte
         return convert(values, measure.unit, unit, (analyte, wanted), f"The study's '{name}'")
 
-    def dates(self, name: str) -> Floats:
-        return read_dates(self.site.column(name))[self.index]
+    def dates(self, names: Sequence[str]) -> Floats:
+        return np.array(read_alike([self.site.column(name) for name in names]))[:, self.index]
 
     def column(self, name: str) -> Column:
         return self._make(name) if self._is_made(name) else self.site.column(name).take(self.index)

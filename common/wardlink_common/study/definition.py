@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from wardlink_common.headings import heading
 from wardlink_common.study.derived import COMORBIDITY_COUNT, COMORBIDITY_FLAGS, RULES, Comorbidities, Derivation
 from wardlink_common.study.features import Feature, Measure
 from wardlink_common.study.images import Images
@@ -127,12 +128,12 @@ class Study(Section):
         except CycleError as error:
             raise ValueError(f"derived.{error.args[1][0]} is worked out from itself") from error
         for role, column in (("id", self.id), ("event", self.outcome.event), ("time", self.outcome.time)):
-            if column in self.features:
+            tainted = {heading(column or "")}  # as a table's columns are matched
+            if tainted.intersection(map(heading, self.features)):
                 raise ValueError(f"'{column}' is the study's {role} column, so it cannot be a feature too")
-            tainted = {column}
             for name in order:
-                if tainted.intersection(graph.get(name, ())):
-                    tainted.add(name)
+                if tainted.intersection(map(heading, graph.get(name, ()))):
+                    tainted.add(heading(name))
                     if name in self.features:
                         raise ValueError(f"'{name}' is worked out from the {role} column, so it cannot be a feature")
         return self
