@@ -42,4 +42,7 @@ class StudyResult:
         }
         if self.results.get("bedside"):
             files[folder / "card.html"] = render_card(self.results).encode()
+        replacing = (folder / "model.wardlink").exists()
         write_atomically(files | report_files(self.results, folder))
+        for path in {folder / "card.html", folder / "report-pseudonyms.html"} - files.keys() if replacing else ():
+            path.unlink(missing_ok=True)  # it would pass for the new model's

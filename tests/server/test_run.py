@@ -130,3 +130,13 @@ def test_the_model_does_not_depend_on_the_number_of_threads(monkeypatch):
     monkeypatch.setattr("wardlink_client.gate.ROWS_A_THREAD", 1)
     monkeypatch.setattr("wardlink_client.gate.usable_cores", lambda: 4)
     assert model() == alone
+
+
+def test_a_new_fit_leaves_no_page_of_the_model_that_it_replaces(tmp_path):
+    table = cohort(patients=120)
+    found = wardlink.simulate(study_for(table, use=["cox"], cross_site=False), table, site_column="site")
+    (tmp_path / "card.html").touch()
+    found.save(tmp_path)
+    assert (tmp_path / "card.html").exists()  # no model was there, so it is someone else's
+    found.save(tmp_path)
+    assert not (tmp_path / "card.html").exists()

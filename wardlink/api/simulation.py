@@ -13,6 +13,7 @@ from wardlink_common.devices import Device, using_device
 from wardlink_common.files import check_output_folder
 from wardlink_common.study.loading import StudySource, load_study
 from wardlink_server.task_catalogue import task_named
+from wardlink_server.validate_model import refuse_training_folder
 from wardlink_simulations.simulate import Transport, simulate_study
 from wardlink_simulations.sites import Tables
 
@@ -63,6 +64,8 @@ def simulate(
     definition = load_study(study)
     if out is not None:
         check_output_folder(Path(out))
+        if feasibility or definition.segmenter:
+            refuse_training_folder(Path(out))
     task = task_named("feasibility", definition) if feasibility else None
     with using_device(device), round_progress(progress) as on_round:
         result = simulate_study(definition, tables, site_column, seed, min_patients, transport, on_round, task)
