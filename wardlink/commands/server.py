@@ -113,11 +113,8 @@ def renew(folder: Folder) -> None:
 @server.command()
 def rotate(folder: Folder) -> None:
     """Replace all the coordinator's keys. Every site then needs the new invitation, and approvals lapse."""
-    from wardlink_common.enrolment.stored import sole_user
-
     home = _open(folder)
-    with sole_user(home.server_lock, "Stop the server first."):
-        home.rotate()
+    home.rotate()
     _show_invite(home)
     typer.echo("Each site takes it with `wardlink site trust`.")
 

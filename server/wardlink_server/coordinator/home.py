@@ -1,12 +1,13 @@
 """The coordinator's folder: its keys, its certificates and the enrolled sites."""
 
 import datetime
+import os
 from pathlib import Path
 from typing import Self
 
 from wardlink_common.enrolment.documents import Card, Invite
 from wardlink_common.enrolment.identity import Identity
-from wardlink_common.enrolment.stored import OWNER_ONLY, TO_BE_SENT, Stored, make_private_folder
+from wardlink_common.enrolment.stored import OWNER_ONLY, TO_BE_SENT, Stored, make_private_folder, sole_user
 from wardlink_common.errors import WardlinkError
 from wardlink_common.files import write_atomically
 from wardlink_common.study.section import parse_section, suggestion
@@ -47,8 +48,11 @@ class CoordinatorHome:
     @classmethod
     def open(cls, folder: Path) -> Self:
         home = cls(folder)
-        if not home.keys_file.exists() or not home.invite_file.exists() or (folder / "site.toml").exists():
-            raise WardlinkError(f"{folder} is not a coordinator's folder. Make one with `wardlink server init`.")
+        if not os.access(home.keys_file, os.R_OK) or not home.invite_file.exists() or (folder / "site.toml").exists():
+            raise WardlinkError(
+                f"{folder} is not a coordinator's folder, or this user may not read it. "
+                "Make one with `wardlink server init`."
+            )
         return home
 
     @property
@@ -65,7 +69,8 @@ class CoordinatorHome:
 
     def rotate(self) -> None:
         invite = self.invite
-        self._write(self._new_keys(invite.host, invite.port))
+        with sole_user(self.server_lock, "Stop the server first."):
+            self._write(self._new_keys(invite.host, invite.port))
 
     def _write(self, files: dict[Path, bytes]) -> None:
         write_atomically(files, OWNER_ONLY)
