@@ -56,7 +56,8 @@ class Bench:
             return "skipped"
         print(f"{folder.parent.name}, {folder.name}: {saved.stem}", file=sys.stderr, flush=True)
         saved.unlink(missing_ok=True)
-        status = self._run(trial, folder, log := saved.with_suffix(".log"))
+        log = saved.with_suffix(".log")
+        status = max(self._run(trial, folder, log) for _ in range(trial.runs))
         if status == NOT_INSTALLED and trial.tool != WARDLINK:
             return "not installed"
         if status:

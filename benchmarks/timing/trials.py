@@ -21,6 +21,8 @@ class Trial:
     variant: str = ""
     result: Callable[[Path], Any] | None = None
     """For a command: reads from the case's folder what a job would have returned."""
+    runs: int = 1
+    """Only the last counts."""
 
     @property
     def label(self) -> str:
@@ -58,5 +60,5 @@ def command(
     return Trial(WARDLINK, interface, ("-m", "wardlink", *line.split()), None, variant, result)
 
 
-def peer(tool: str, job: str, *arguments: Any, interface: str = PYTHON) -> Trial:
-    return Trial(tool, interface, arguments, f"peers.{job}")
+def peer(tool: str, job: str, *arguments: Any, interface: str = PYTHON, runs: int = 1) -> Trial:
+    return Trial(tool, interface, arguments, f"peers.{job}", runs=runs)

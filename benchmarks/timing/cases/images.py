@@ -55,7 +55,7 @@ def radiomics(description: str, preset: str, make: Callable[[], Scan], one_threa
         call("radiomics", image, mask, preset, None),
         *([call("radiomics", image, mask, preset, 1, variant="one thread")] if one_thread else []),
         command(f"radiomics {image} {region} --preset {preset} --out out/features.csv", written_features),
-        peer("Pictologics", "pictologics:extract"),
+        peer("Pictologics", "pictologics:extract", runs=2),  # its first ever run compiles for minutes
         peer("PyRadiomics", "pyradiomics:extract"),
     ]
     return Case(description, partial(write, make, preset), trials, partial(agreement, preset))
