@@ -8,7 +8,7 @@ from typing import Any
 WARDLINK = "Wardlink"
 COMMAND_LINE, PYTHON, FLOWER = "command line", "Python", "Flower"
 SEED = 7919
-"""Of all generated inputs. Nothing in the product was tuned on it, or on their shapes."""
+"""Of all generated inputs. No learner's setting was chosen on them."""
 
 
 @dataclass(frozen=True)

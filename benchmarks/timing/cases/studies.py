@@ -123,7 +123,7 @@ FEATURES = {
     ),
     "ten-times-patients": scaling(patients=50_000),
     "ten-times-features": scaling(features=200),
-    "ten-times-sites": scaling(sites=200),
+    "ten-times-sites": scaling(sites=200, tested=300),  # more would leave a site too small
     "eicu": Feature(
         "a default study with cross-site tests on public data, and what its parts cost.",
         {
