@@ -44,5 +44,6 @@ class StudyResult:
             files[folder / "card.html"] = render_card(self.results).encode()
         replacing = (folder / "model.wardlink").exists()
         write_atomically(files | report_files(self.results, folder))
-        for path in {folder / "card.html", folder / "report-pseudonyms.html"} - files.keys() if replacing else ():
-            path.unlink(missing_ok=True)  # it would pass for the new model's
+        if replacing:
+            for path in {folder / "card.html", folder / "report-pseudonyms.html"} - files.keys():
+                path.unlink(missing_ok=True)  # it would pass for the new model's

@@ -34,7 +34,8 @@ def outcome_histogram(question: OutcomeHistogram, site: Workspace) -> Floats:
     patients = site.patients(question.rows)
     design, outcomes = patients.design(question.preprocessing), patients.outcomes
     kind = outcomes.event_by_horizon + 2 * outcomes.lost
-    return np.stack([counts_between(design, question.edges, 1.0 * (kind == number)) for number in range(3)])
+    parts = (design[kind == number] for number in range(3))
+    return np.stack([counts_between(part, question.edges, np.ones(len(part))) for part in parts])
 
 
 @answers(ColumnProducts)
